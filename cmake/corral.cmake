@@ -1,0 +1,47 @@
+# Compiler settings, and the functions that each folder's CMakeLists.txt calls.
+include_guard()
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")  # assertions stay on
+
+# A folder compiles as one unit: most of a file's compile and lint time is in library headers.
+set(CMAKE_UNITY_BUILD ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -Werror)
+
+# Depends on every generated header, so that clang-tidy can run before a build.
+add_custom_target(generated_sources)
+
+# corral_library(NAME SOURCES ... [PUBLIC deps...] [PRIVATE deps...])
+#
+# Defines corral_NAME for the calling folder. Its include path is a directory that holds only a
+# link to that folder, so including a header of a folder that is not a dependency fails to compile.
+function(corral_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;PUBLIC;PRIVATE")
+  set(layer ${CMAKE_BINARY_DIR}/layers/${name})
+  cmake_path(GET CMAKE_CURRENT_SOURCE_DIR FILENAME folder)
+  file(MAKE_DIRECTORY ${layer})
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${layer}/${folder} SYMBOLIC)
+  add_library(corral_${name} STATIC ${arg_SOURCES})
+  target_include_directories(corral_${name} PUBLIC ${layer})
+  target_link_libraries(corral_${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
+endfunction()
+
+# corral_test(NAME SOURCES ... USES deps...)
+#
+# Defines NAME_test, a GoogleTest program. Test code is not optimised: that halves its build time.
+function(corral_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES")
+  add_executable(${name}_test ${arg_SOURCES})
+  target_compile_options(${name}_test PRIVATE -O0)
+  target_link_libraries(${name}_test PRIVATE ${arg_USES} corral_support GTest::gtest_main)
+  add_test(NAME ${name} COMMAND ${name}_test)
+endfunction()

@@ -1,0 +1,37 @@
+#include "base/clock.h"
+
+#include <array>
+#include <ctime>
+
+namespace corral {
+namespace {
+
+std::string format_utc(std::time_t seconds, const char* format) {
+  std::tm parts{};
+  gmtime_r(&seconds, &parts);
+  std::array<char, 40> text{};
+  return {text.data(), std::strftime(text.data(), text.size(), format, &parts)};
+}
+
+}  // namespace
+
+std::int64_t now_ms() {
+  using namespace std::chrono;
+  return duration_cast<milliseconds>(system_clock::now().time_since_epoch()).count();
+}
+
+std::string iso_time(std::int64_t unix_ms) {
+  return format_utc(unix_ms / 1000, "%Y-%m-%dT%H:%M:%S+00:00");
+}
+
+std::string pacific_date(std::int64_t unix_ms) {
+  using namespace std::chrono;
+  const sys_seconds time{seconds{unix_ms / 1000}};
+  const year this_year = year_month_day{floor<days>(time)}.year();
+  // The rule in force since 2007: both changes come at 02:00 local time.
+  const bool summer = time >= sys_days{this_year / March / Sunday[2]} + 10h &&
+                      time < sys_days{this_year / November / Sunday[1]} + 9h;
+  return format_utc((time - (summer ? 7h : 8h)).time_since_epoch().count(), "%Y-%m-%d");
+}
+
+}  // namespace corral

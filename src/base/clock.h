@@ -1,0 +1,28 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <string>
+
+namespace corral {
+
+// Wall-clock time is stored and passed as milliseconds since the Unix epoch.
+std::int64_t now_ms();
+
+// "2025-07-08T12:26:19+00:00"
+std::string iso_time(std::int64_t unix_ms);
+
+// The date in Los Angeles, "2025-07-08". Needs no time zone database.
+std::string pacific_date(std::int64_t unix_ms);
+
+class Stopwatch {
+ public:
+  [[nodiscard]] double seconds() const {
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+  }
+
+ private:
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+};
+
+}  // namespace corral

@@ -1,0 +1,68 @@
+#include "base/json.h"
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/text.h"
+
+namespace corral {
+namespace {
+
+constexpr int kMaxJsonDepth = 64;
+
+// The parser takes any depth, but copying and printing a value recurse.
+bool nests_too_deep(std::string_view text) {
+  int depth = 0;
+  bool in_string = false;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const char c = text[i];
+    if (c == '"') {
+      in_string = !in_string;
+    } else if (in_string) {
+      if (c == '\\') ++i;
+    } else if (c == '[' || c == '{') {
+      if (++depth > kMaxJsonDepth) return true;
+    } else if (c == ']' || c == '}') {
+      --depth;
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
+Json parse_json(std::string_view text, std::string_view what) {
+  if (nests_too_deep(text)) {
+    throw invalid(concat(what, " nests deeper than ", kMaxJsonDepth, " levels."));
+  }
+  try {
+    return Json::parse(text);
+  } catch (const Json::exception& error) {
+    // Drops the library's error code, and its quote of the input, which may hold a secret.
+    std::string_view cause = error.what();
+    cause.remove_prefix(cause.find("] ") + 2);
+    throw invalid(concat(what, " is not valid JSON: ", cause.substr(0, cause.find("; last")), "."));
+  }
+}
+
+Json read_json(const fs::path& path) {
+  return parse_json(read_file(path), path.filename().string());
+}
+
+std::string dump_json(const Json& value, int indent) {
+  return value.dump(indent, ' ', false, Json::error_handler_t::replace);
+}
+
+std::optional<std::string> optional_string(const Json& object, const std::string& name) {
+  const auto found = object.find(name);
+  if (found == object.end() || found->is_null()) return std::nullopt;
+  if (!found->is_string()) throw invalid(name + " must be a string.");
+  return found->get<std::string>();
+}
+
+std::string required_string(const Json& object, const std::string& name) {
+  auto value = optional_string(object, name);
+  if (!value) throw invalid(name + " is missing.");
+  return *std::move(value);
+}
+
+}  // namespace corral

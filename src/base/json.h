@@ -1,0 +1,30 @@
+#pragma once
+
+#include <filesystem>
+#include <nlohmann/json.hpp>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace corral {
+
+using Json = nlohmann::json;
+
+// `what` names the text in the error: "The request body", "config.json". Nesting deeper than 64
+// levels is refused.
+Json parse_json(std::string_view text, std::string_view what);
+Json read_json(const std::filesystem::path& path);
+
+// Never throws: a byte that is not UTF-8 becomes U+FFFD. Use it instead of Json::dump.
+std::string dump_json(const Json& value, int indent = -1);
+
+// A string member; nothing if it is absent or null. Any other type is an Error that names it.
+std::optional<std::string> optional_string(const Json& object, const std::string& name);
+std::string required_string(const Json& object, const std::string& name);
+
+template <typename T>
+Json or_null(const std::optional<T>& value) {
+  return value ? Json(*value) : Json();
+}
+
+}  // namespace corral

@@ -1,0 +1,131 @@
+#include "base/text.h"
+
+#include <utf8proc.h>
+
+#include <algorithm>
+#include <array>
+#include <iomanip>
+#include <numeric>
+
+namespace corral {
+namespace {
+
+struct Character {
+  std::int32_t code;  // -1 for a byte that starts no valid character
+  std::size_t bytes;
+};
+
+Character first_character(std::string_view text) {
+  std::int32_t code = -1;
+  const auto bytes = utf8proc_iterate(reinterpret_cast<const std::uint8_t*>(text.data()),
+                                      static_cast<utf8proc_ssize_t>(text.size()), &code);
+  return bytes > 0 ? Character{code, static_cast<std::size_t>(bytes)} : Character{-1, 1};
+}
+
+bool is_space(std::int32_t code) {
+  if (code < 0) return false;
+  const utf8proc_category_t category = utf8proc_category(code);
+  return (code >= '\t' && code <= '\r') || code == 0x85 || category == UTF8PROC_CATEGORY_ZS ||
+         category == UTF8PROC_CATEGORY_ZL || category == UTF8PROC_CATEGORY_ZP;
+}
+
+std::size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector<std::size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char c : a) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t j = 1; j <= b.size(); ++j) {
+      const std::size_t replaced = diagonal + (c == b[j - 1] ? 0 : 1);
+      diagonal = row[j];
+      row[j] = std::min({replaced, row[j] + 1, row[j - 1] + 1});
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
+
+std::string fixed(double value, int places) {
+  return concat(std::fixed, std::setprecision(places), value);
+}
+
+std::string human_bytes(std::uint64_t bytes) {
+  constexpr std::array kUnits{"bytes", "kB", "MB", "GB", "TB"};
+  auto value = static_cast<double>(bytes);
+  std::size_t unit = 0;
+  for (; value >= 999.5 && unit + 1 < kUnits.size(); ++unit) value /= 1000;
+  return concat(fixed(value, unit > 0 && value < 9.95 ? 1 : 0), " ", kUnits[unit]);
+}
+
+std::string_view trim(std::string_view text) {
+  std::size_t begin = text.size();
+  std::size_t end = 0;
+  for (std::size_t at = 0; at < text.size();) {
+    const Character character = first_character(text.substr(at));
+    if (!is_space(character.code)) {
+      begin = std::min(begin, at);
+      end = at + character.bytes;
+    }
+    at += character.bytes;
+  }
+  return text.substr(begin, end > begin ? end - begin : 0);
+}
+
+std::string ascii_lower(std::string_view text) {
+  std::string lower(text);
+  for (char& c : lower) {
+    if (c >= 'A' && c <= 'Z') c += 'a' - 'A';
+  }
+  return lower;
+}
+
+std::vector<std::string> split(std::string_view text, char separator) {
+  std::vector<std::string> parts;
+  while (true) {
+    const std::size_t end = text.find(separator);
+    parts.emplace_back(text.substr(0, end));
+    if (end == std::string_view::npos) return parts;
+    text.remove_prefix(end + 1);
+  }
+}
+
+std::string join(const std::vector<std::string>& parts, std::string_view separator) {
+  std::string joined;
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    if (i > 0) joined += separator;
+    joined += parts[i];
+  }
+  return joined;
+}
+
+std::string_view utf8_prefix(std::string_view text, std::size_t max_bytes) {
+  if (text.size() <= max_bytes) return text;
+  while (max_bytes > 0 && (text[max_bytes] & 0xC0) == 0x80) --max_bytes;
+  return text.substr(0, max_bytes);
+}
+
+std::string printable(std::string_view text) {
+  std::string safe;
+  while (!text.empty()) {
+    const auto [code, bytes] = first_character(text);
+    const bool control = code < 0x20 || (code >= 0x7F && code < 0xA0);
+    safe += control && code != '\n' && code != '\t' ? "\uFFFD" : text.substr(0, bytes);
+    text.remove_prefix(bytes);
+  }
+  return safe;
+}
+
+std::string did_you_mean(std::string_view name, const std::vector<std::string>& known) {
+  const std::string typed = ascii_lower(name.substr(0, 100));
+  std::size_t best_distance = std::max<std::size_t>(2, typed.size() / 3) + 1;
+  std::string hint;
+  for (const std::string& candidate : known) {
+    const std::size_t distance = edit_distance(typed, ascii_lower(candidate));
+    if (distance >= best_distance) continue;
+    best_distance = distance;
+    hint = " (did you mean " + candidate + "?)";
+  }
+  return hint;
+}
+
+}  // namespace corral

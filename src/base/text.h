@@ -1,0 +1,43 @@
+// Small string helpers. Text is UTF-8 throughout.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <sstream>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace corral {
+
+// Builds a message. It compiles far faster than std::format, which adds seconds to each unit.
+template <typename... Parts>
+std::string concat(const Parts&... parts) {
+  std::ostringstream out;
+  (out << ... << parts);
+  return std::move(out).str();
+}
+
+// With exactly that many decimal places.
+std::string fixed(double value, int places);
+
+// "269 MB", in powers of 1,000.
+std::string human_bytes(std::uint64_t bytes);
+
+// Removes Unicode white space from both ends.
+std::string_view trim(std::string_view text);
+
+std::string ascii_lower(std::string_view text);
+std::vector<std::string> split(std::string_view text, char separator);
+std::string join(const std::vector<std::string>& parts, std::string_view separator);
+
+// The longest start of `text` within `max_bytes` that splits no character.
+std::string_view utf8_prefix(std::string_view text, std::size_t max_bytes);
+
+// Safe to print: control characters other than newline and tab, and stray bytes, become U+FFFD.
+std::string printable(std::string_view text);
+
+// " (did you mean top_k?)" for the known name closest to a mistyped one; empty if none is close.
+std::string did_you_mean(std::string_view name, const std::vector<std::string>& known);
+
+}  // namespace corral

@@ -1,0 +1,60 @@
+#include "base/clock.h"
+#include "base/hash.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "support/support.h"
+
+namespace corral {
+namespace {
+
+using test::fails_with;
+
+TEST(Clock, PacificDateFollowsSummerTime) {
+  EXPECT_EQ(iso_time(1751179046000), "2025-06-29T06:37:26+00:00");
+  EXPECT_EQ(pacific_date(1751179046000), "2025-06-28");
+  EXPECT_EQ(pacific_date(1751182200000), "2025-06-29");  // 07:30 UTC in June
+  EXPECT_EQ(pacific_date(1735975800000), "2025-01-03");  // 07:30 UTC on 4 January
+}
+
+TEST(Hash, FilesMatchSha256sumAndGitHashObject) {
+  const TempDir dir;
+  write_file(dir.path() / "a", "hello\n");
+  EXPECT_EQ(sha256_file(dir.path() / "a"),
+            "5891b5b522d5df086d0ff0b110fbd9d21bb4fc7163af34d08286a2e846f6be03");
+  EXPECT_EQ(git_blob_sha1_file(dir.path() / "a"), "ce013625030ba8dba906f756967f9e9ca394464a");
+}
+
+TEST(Files, ErrorsNameThePathAndTheCause) {
+  const TempDir dir;
+  EXPECT_TRUE(fails_with([&] { read_file(dir.path() / "gone"); }, "gone: No such file"));
+  write_file(dir.path() / "big", "12345");
+  EXPECT_TRUE(fails_with([&] { read_file(dir.path() / "big", 4); }, "big is larger"));
+}
+
+TEST(Json, DeepNestingIsRefusedButBracketsInStringsAreNot) {
+  EXPECT_TRUE(fails_with([] { parse_json(std::string(100000, '['), "It"); }, "nests deeper"));
+  EXPECT_TRUE(parse_json("\"\\\"" + std::string(100, '[') + "\"", "It").is_string());
+}
+
+TEST(Json, AnErrorGivesThePlaceWithoutQuotingTheInput) {
+  try {
+    parse_json("{\n\"token\": \"hf_secret", "It");
+    FAIL();
+  } catch (const Error& error) {
+    EXPECT_NE(std::string(error.what()).find("line 2"), std::string::npos);
+    EXPECT_EQ(std::string(error.what()).find("hf_secret"), std::string::npos);
+  }
+}
+
+TEST(Text, HelpersRespectCharacters) {
+  EXPECT_EQ(trim("\u00A0 é \u3000\n"), "é");
+  EXPECT_EQ(trim("  "), "");
+  EXPECT_EQ(utf8_prefix("aé", 2), "a");
+  EXPECT_EQ(printable("a\x1b[2J\xff\n"), "a\uFFFD[2J\uFFFD\n");
+  EXPECT_EQ(human_bytes(269060552), "269 MB");
+  EXPECT_EQ(did_you_mean("topk", {"top_p", "top_k"}), " (did you mean top_k?)");
+  EXPECT_EQ(did_you_mean("banana", {"top_p", "top_k"}), "");
+}
+
+}  // namespace
+}  // namespace corral
