@@ -1,0 +1,56 @@
+// What can be known of a model before any weights move. Nothing here touches a file, and every
+// refusal is a kInvalid Error of one sentence.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/json.h"
+
+namespace corral::checkpoint {
+
+// Part of an artifact's name. It changes whenever the same source would give different files.
+inline constexpr int kArtifactFormatVersion = 1;
+
+enum class Quantization {
+  kNone,  // float32 arithmetic and cache
+  kInt8,
+};
+
+// "none" or "int8". Refuses "fp8", which a CPU cannot run, and anything else.
+Quantization parse_quantization(std::string_view name);
+std::string_view to_string(Quantization quantization);
+
+struct ModelSummary {
+  std::string architecture;  // "LlamaForCausalLM"
+  std::uint64_t parameters = 0;
+  int context_length = 0;  // the longest sequence that the engine runs
+  int vocab_size = 0;      // rows of the embedding
+  bool is_classifier = false;
+  int labels = 0;  // a classifier's scores for each sequence
+};
+
+// From config.json. Refuses what the engine cannot run, naming the platforms that can.
+ModelSummary summarize(const Json& config);
+
+// If a repo has this file, `needed_files` wants its contents.
+inline constexpr std::string_view kIndexFile = "model.safetensors.index.json";
+
+// Which of a repo's files to fetch: weights, configs and tokenizer. `index` is null if the repo has
+// no kIndexFile. Every name returned is in `repo_files`, and is a plain name with no folder.
+std::vector<std::string> needed_files(const std::vector<std::string>& repo_files,
+                                      const Json& index);
+
+inline constexpr std::uint64_t kDefaultCacheBytes = std::uint64_t{256} << 20;
+
+struct Footprint {
+  std::uint64_t artifact_bytes = 0;
+  std::uint64_t worker_memory_bytes = 0;  // with a full cache
+};
+
+Footprint estimate_footprint(const Json& config, Quantization quantization,
+                             std::uint64_t cache_bytes);
+
+}  // namespace corral::checkpoint
