@@ -1,0 +1,82 @@
+// Text to token ids and back, for the BPE tokenizers of Hugging Face's tokenizer.json.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/segment.h"
+
+namespace corral::tokenizer {
+
+using TokenId = std::int32_t;
+
+// Whether encoding adds the tokenizer's special tokens around the text, or decoding shows them.
+enum class Specials { kWithout, kWith };
+
+// Immutable: any thread may call it, and copies share the tables. Encoding throws an Error for text
+// that is not UTF-8, or on which one of the tokenizer's patterns passes its work limit.
+class Tokenizer {
+ public:
+  // Reads tokenizer.json and, where they exist, tokenizer_config.json, special_tokens_map.json and
+  // chat_template.jinja. Blocks. Throws an Error that names what is malformed or not supported.
+  explicit Tokenizer(const std::filesystem::path& folder);
+
+  // As Hugging Face encodes it: a special token that is spelt out in the text becomes that token.
+  [[nodiscard]] std::vector<TokenId> encode(std::string_view text, Specials specials) const;
+
+  // A prompt. It gets the tokens of the joined text, except that a control token (a special token,
+  // or an added one in brackets, such as <think>) comes only from template text. There is one
+  // beginning-of-text token at most, added if the tokenizer adds one and the template has none.
+  // Nothing is added at the end.
+  [[nodiscard]] std::vector<TokenId> encode(std::span<const Segment> segments) const;
+
+  // Always valid UTF-8: stray bytes become U+FFFD. An id with no token gives no text.
+  [[nodiscard]] std::string decode(std::span<const TokenId> ids, Specials specials) const;
+
+  // The id of the special or otherwise added token with exactly this text.
+  [[nodiscard]] std::optional<TokenId> special_id(std::string_view text) const;
+  [[nodiscard]] bool is_special(TokenId id) const;
+
+  // Those that the tokenizer's files name. The model's config files may name more.
+  [[nodiscard]] const std::vector<TokenId>& end_of_text_ids() const;
+
+  // One more than the highest id.
+  [[nodiscard]] std::size_t vocabulary_size() const;
+
+  // The Jinja source, which Corral never runs.
+  [[nodiscard]] const std::optional<std::string>& chat_template() const;
+
+ private:
+  friend class TextStream;
+  struct Tables;
+  std::shared_ptr<const Tables> tables_;
+};
+
+// Decodes token by token, showing special tokens. For one thread at a time.
+class TextStream {
+ public:
+  // A text's first token loses the space that a SentencePiece-style encoder puts before it. The
+  // first token of a continuation keeps its space.
+  enum class Position { kStart, kContinuation };
+
+  TextStream(Tokenizer tokenizer, Position position);
+
+  // The whole characters that this token completes; possibly none.
+  std::string push(TokenId id);
+  // U+FFFD for a character that was left unfinished, else nothing.
+  std::string flush();
+
+ private:
+  Tokenizer tokenizer_;
+  bool at_start_;
+  std::string pending_;
+};
+
+}  // namespace corral::tokenizer
