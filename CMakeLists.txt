@@ -3,7 +3,7 @@ project(corral VERSION 0.1.0 LANGUAGES CXX)
 
 include(cmake/corral.cmake)
 
-find_package(Boost 1.91 CONFIG REQUIRED COMPONENTS url)
+find_package(Boost 1.91 CONFIG REQUIRED COMPONENTS process url)
 find_package(CLI11 CONFIG REQUIRED)
 find_package(CURL REQUIRED)
 find_package(Eigen3 CONFIG REQUIRED)

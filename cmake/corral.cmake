@@ -16,6 +16,8 @@ set(CMAKE_UNITY_BUILD ON)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -Werror)
+# GCC takes a file in a unity build for a header, and misreads Asio's allocator for coroutines.
+add_compile_options(-Wno-subobject-linkage -Wno-mismatched-new-delete)
 
 # Depends on every generated header, so that clang-tidy can run before a build.
 add_custom_target(generated_sources)

@@ -8,6 +8,7 @@
 
 #include <boost/asio/any_io_executor.hpp>
 #include <boost/asio/awaitable.hpp>
+#include <exception>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -20,6 +21,8 @@ template <typename T = void>
 using Task = boost::asio::awaitable<T>;
 using Executor = boost::asio::any_io_executor;
 
+bool is_cancellation(const std::exception& error);
+
 // Runs an event loop on this thread until `main` ends, and rethrows what it throws.
 void run(const std::function<Task<>(Executor)>& main);
 
@@ -27,6 +30,9 @@ Task<> sleep(double seconds);
 
 // Waits for SIGINT or SIGTERM.
 Task<> shutdown_signal();
+
+// Runs `cleanup` after `task` however that ends, even by cancellation, then rethrows its failure.
+Task<> with_cleanup(Task<> task, Task<> cleanup);
 
 // Cancels the task when the time is up, waits for it to end, and returns false.
 Task<bool> finishes_within(double seconds, Task<> task);
@@ -42,6 +48,10 @@ template <typename T, typename Out>
 Task<> into(Task<T> task, Out& out) {
   out = co_await std::move(task);
 }
+
+// Calls `start` with a function that any thread may call, once, to end the wait. The wait cannot be
+// cancelled.
+Task<> until_called(std::function<void(std::function<void()>)> start);
 
 // Runs a function on a pool thread. It is never cut short, so it may refer to the caller's locals.
 Task<> run_blocking(std::function<void()> work);

@@ -56,6 +56,4 @@ ErrorKind error_kind(int http_status);
 // A handler is cancelled when its client goes away. An Error that it throws becomes the reply.
 using Handler = std::function<Task<Response>(const Request&)>;
 
-std::string url_encode(std::string_view text);
-
 }  // namespace corral::net

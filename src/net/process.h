@@ -1,0 +1,43 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "net/async.h"
+
+namespace corral::net {
+
+struct ProcessSpec {
+  std::filesystem::path program;
+  std::vector<std::string> arguments;
+  std::map<std::string, std::string> environment;  // the whole of it: nothing is inherited
+};
+
+// A child process. It is killed when this object is destroyed, and by the kernel if this process
+// dies first, so it is never orphaned. It is in a process group of its own, out of Ctrl-C's reach.
+class Process {
+ public:
+  Process(const Executor& executor, const ProcessSpec& spec);
+  ~Process();
+
+  // Writes to its standard input, and closes that.
+  Task<> send_input(std::string text);
+
+  // The next line of its standard output and standard error together; nothing at their end.
+  Task<std::optional<std::string>> read_line();
+
+  // Waits for its end, and describes it: "exited with code 2", "was killed by signal 9".
+  Task<std::string> wait();
+
+  [[nodiscard]] int id() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace corral::net

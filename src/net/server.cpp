@@ -1,0 +1,250 @@
+#include "net/server.h"
+
+#include <boost/asio/as_tuple.hpp>
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/use_awaitable.hpp>
+#include <boost/asio/write.hpp>
+#include <boost/beast/core/flat_buffer.hpp>
+#include <boost/beast/http/parser.hpp>
+#include <boost/beast/http/read.hpp>
+#include <boost/beast/http/string_body.hpp>
+#include <boost/beast/http/write.hpp>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "net/url.h"
+
+namespace corral::net {
+
+namespace asio = boost::asio;
+
+namespace {
+
+namespace http = boost::beast::http;
+using Tcp = asio::ip::tcp;
+using Parser = http::request_parser<http::string_body>;
+
+constexpr std::uint32_t kMaxHeaderBytes = 32 << 10;
+constexpr auto kNoThrow = asio::as_tuple(asio::use_awaitable);
+
+// What a server's connections share.
+struct Service {
+  ServerOptions options;
+  Handler handler;
+  Signal request_ended;
+  int requests_in_flight = 0;
+  bool draining = false;
+};
+
+class Connection {
+ public:
+  Connection(Tcp::socket socket, Service& service)
+      : socket_(std::move(socket)), service_(service) {}
+
+  // Answers one request. False when the connection is over.
+  Task<bool> exchange() {
+    Parser parser;
+    parser.header_limit(kMaxHeaderBytes);
+    parser.body_limit(service_.options.max_body_bytes);
+    boost::system::error_code error;
+    if (!co_await finishes_within(service_.options.client_timeout_s, read(parser, error))) {
+      co_return false;
+    }
+    Request request;
+    const bool target_ok = parse_target(parser.get().target(), request);
+    if (error || !target_ok) {
+      co_await refuse(request.path, error);
+      co_return false;
+    }
+    request.method = parser.get().method_string();
+    request.body = std::move(parser.get().body());
+    for (const auto& field : parser.get()) {
+      request.headers[ascii_lower(field.name_string())] = field.value();
+    }
+
+    const InFlight in_flight(service_);
+    keep_alive_ = parser.get().keep_alive();
+    bool answered = false;
+    co_await race(answer(std::move(request), answered), client_gone());
+    co_return answered&& keep_alive_;
+  }
+
+ private:
+  struct InFlight {
+    explicit InFlight(Service& counted) : service(counted) { ++service.requests_in_flight; }
+    ~InFlight() {
+      --service.requests_in_flight;
+      service.request_ended.notify();
+    }
+    Service& service;
+  };
+
+  Task<> read(Parser& parser, boost::system::error_code& error) {
+    bool invited = false;
+    while (!error && !parser.is_done()) {
+      if (parser.is_header_done() && !std::exchange(invited, true) &&
+          ascii_lower(parser.get()[http::field::expect]) == "100-continue") {
+        co_await write("HTTP/1.1 100 Continue\r\n\r\n");
+      }
+      error = std::get<0>(co_await http::async_read_some(socket_, buffer_, parser, kNoThrow));
+    }
+  }
+
+  Task<> refuse(std::string path, boost::system::error_code error) {
+    if (error == http::error::end_of_stream || error == http::error::partial_message) co_return;
+    Response response = error_response(path, 400, "The request is not valid HTTP.");
+    if (error == http::error::body_limit) {
+      response = error_response(path, 413,
+                                "The request body is larger than the limit of " +
+                                    human_bytes(service_.options.max_body_bytes) + ".");
+    } else if (error == http::error::header_limit) {
+      response = error_response(path, 431, "The request's headers are too large.");
+    }
+    keep_alive_ = false;
+    co_await write(head(response) + response.body);
+    // Closing with input unread resets the connection, and the client would lose the reply.
+    socket_.shutdown(Tcp::socket::shutdown_send);
+    co_await finishes_within(5, discard_input());
+  }
+
+  Task<> discard_input() {
+    std::string sink(65536, '\0');
+    while (true) co_await socket_.async_read_some(asio::buffer(sink), asio::use_awaitable);
+  }
+
+  Task<> client_gone() {
+    // Bytes that arrive early belong to the next request.
+    while (buffer_.size() < kMaxHeaderBytes) {
+      const auto got = co_await socket_.async_read_some(buffer_.prepare(512), kNoThrow);
+      if (std::get<0>(got)) co_return;
+      buffer_.commit(std::get<1>(got));
+    }
+    Signal never(socket_.get_executor());
+    co_await never.wait();
+  }
+
+  Task<Response> respond(const Request& request) {
+    try {
+      co_return co_await service_.handler(request);
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::kInternal) log_error(request.path + ": " + error.what());
+      co_return error_response(request.path, http_status(error.kind()), error.what());
+    } catch (const std::exception& error) {
+      if (is_cancellation(error)) throw;
+      log_error(request.path + ": " + error.what());
+      co_return error_response(request.path, 500, "The server failed; its log has the cause.");
+    }
+  }
+
+  Task<> answer(Request request, bool& answered) {
+    const bool head_only = request.method == "HEAD";
+    if (head_only) request.method = "GET";
+    const Response response = co_await respond(request);
+    keep_alive_ = keep_alive_ && !service_.draining;
+    co_await write(head_only ? head(response) : head(response) + response.body);
+    if (response.stream && !head_only) {
+      co_await response.stream([this](std::string chunk) {
+        // An empty chunk would end the body.
+        return write(chunk.empty() ? "" : concat(std::hex, chunk.size(), "\r\n", chunk, "\r\n"));
+      });
+      co_await write("0\r\n\r\n");
+    }
+    answered = true;
+  }
+
+  [[nodiscard]] std::string head(const Response& response) const {
+    http::response<http::string_body> message;
+    message.result(response.status);
+    message.set(http::field::content_type, response.content_type);
+    for (const auto& [name, value] : response.headers) message.set(name, value);
+    message.keep_alive(keep_alive_);
+    if (response.stream) {
+      message.chunked(true);
+    } else {
+      message.content_length(response.body.size());
+    }
+    return concat(message.base());
+  }
+
+  Task<> write_untimed(const std::string& bytes) {
+    co_await asio::async_write(socket_, asio::buffer(bytes), asio::use_awaitable);
+  }
+
+  Task<> write(std::string bytes) {
+    if (!co_await finishes_within(service_.options.client_timeout_s, write_untimed(bytes))) {
+      throw boost::system::system_error(asio::error::timed_out);
+    }
+  }
+
+  Tcp::socket socket_;
+  Service& service_;
+  boost::beast::flat_buffer buffer_;
+  bool keep_alive_ = false;
+};
+
+Task<> converse(Tcp::socket socket, Service& service) {
+  try {
+    socket.set_option(Tcp::no_delay(true));
+    Connection connection(std::move(socket), service);
+    while (co_await connection.exchange()) {
+    }
+  } catch (const boost::system::system_error&) {
+    co_return;  // the client went away, or the server is stopping
+  }
+}
+
+}  // namespace
+
+struct Server::State {
+  Task<> accept() {
+    while (true) {
+      auto accepted = co_await acceptor.async_accept(kNoThrow);
+      if (std::get<0>(accepted)) {
+        co_await sleep(0.05);  // most likely out of descriptors, which passes
+      } else {
+        connections.spawn(converse(std::get<1>(std::move(accepted)), service));
+      }
+    }
+  }
+
+  Task<> until_idle() {
+    while (service.requests_in_flight > 0) co_await service.request_ended.wait();
+  }
+
+  Task<> drain(double seconds) {
+    acceptor.close();
+    service.draining = true;
+    co_await finishes_within(seconds, until_idle());
+    co_await connections.stop();
+  }
+
+  Tcp::acceptor acceptor;
+  TaskGroup connections;
+  Service service;
+};
+
+Server::Server(const Executor& executor, const ServerOptions& options)
+    : state_(new State{Tcp::acceptor(executor), TaskGroup(executor),
+                       Service{options, {}, Signal(executor)}}) {
+  boost::system::error_code error;
+  const auto address =
+      asio::ip::make_address(options.host == "localhost" ? "127.0.0.1" : options.host, error);
+  if (error) throw invalid("Cannot listen on '" + options.host + "': it is not an IP address.");
+  try {
+    state_->acceptor = Tcp::acceptor(executor, {address, static_cast<std::uint16_t>(options.port)});
+  } catch (const boost::system::system_error& failure) {
+    throw unavailable(concat("Cannot listen on ", options.host, ":", options.port, ": ",
+                             failure.code().message(), "; choose another --port."));
+  }
+}
+
+Server::~Server() = default;
+
+int Server::port() const { return state_->acceptor.local_endpoint().port(); }
+
+Task<> Server::serve(Handler handler, double drain_s) {
+  state_->service.handler = std::move(handler);
+  return with_cleanup(state_->accept(), state_->drain(drain_s));
+}
+
+}  // namespace corral::net
