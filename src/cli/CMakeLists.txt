@@ -1,6 +1,16 @@
 corral_library(cli_core SOURCES command.cpp table.cpp PUBLIC corral_base PRIVATE CLI11::CLI11)
 target_compile_options(corral_cli_core PRIVATE -O0)  # runs once, and CLI11 is slow to optimise
 
+find_package(ICU REQUIRED COMPONENTS uc)
+corral_library(cli_text_file SOURCES text_file.cpp PUBLIC corral_base PRIVATE ICU::uc)
+
+find_package(tomlplusplus CONFIG REQUIRED)
+corral_library(cli_submission_file
+  SOURCES chaiverse_page.cpp submission_file.cpp
+  PUBLIC corral_base
+  PRIVATE corral_cli_text_file tomlplusplus::tomlplusplus)
+target_compile_options(corral_cli_submission_file PRIVATE -O0)  # small files, read once
+
 add_executable(corral main.cpp)
 target_link_libraries(corral PRIVATE corral_cli_core)
 set_target_properties(corral PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR})

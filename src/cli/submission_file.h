@@ -5,7 +5,7 @@
 
 namespace corral::cli {
 
-// The body of a submission, from JSON, TOML, or a Chaiverse page saved as text or HTML. JSON and
+// The body of a submission, from JSON, TOML, or a Chaiverse page saved as text. JSON and
 // TOML pass through unchecked: the server validates fields. Always an object; else an Error.
 Json read_submission_file(const fs::path& path);
 
