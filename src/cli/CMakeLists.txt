@@ -11,6 +11,11 @@ corral_library(cli_submission_file
   PRIVATE corral_cli_text_file tomlplusplus::tomlplusplus)
 target_compile_options(corral_cli_submission_file PRIVATE -O0)  # small files, read once
 
+corral_library(cli_rate
+  SOURCES csv.cpp rate_command.cpp vote_file.cpp vote_tally.cpp
+  PUBLIC corral_cli_core corral_rating
+  PRIVATE corral_cli_text_file)
+
 add_executable(corral main.cpp)
-target_link_libraries(corral PRIVATE corral_cli_core)
+target_link_libraries(corral PRIVATE corral_cli_core corral_cli_rate)
 set_target_properties(corral PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR})

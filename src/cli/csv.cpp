@@ -1,0 +1,103 @@
+#include "cli/csv.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace corral::cli {
+namespace {
+
+// trim decodes every character, which would be most of the time spent on a large file.
+std::string_view trim_cell(std::string_view cell) {
+  const auto visible = [](char c) { return c > ' ' && c <= '~'; };
+  return cell.empty() || (visible(cell.front()) && visible(cell.back())) ? cell : trim(cell);
+}
+
+}  // namespace
+
+CsvReader::CsvReader(std::string_view start, std::function<std::string_view()> more, char delimiter)
+    : rest_(start), more_(std::move(more)), delimiter_(delimiter) {
+  for (const unsigned char c : {delimiter, '"', '\r', '\n'}) ends_run_[c] = true;
+}
+
+bool CsvReader::has_text() {
+  if (rest_.empty()) rest_ = more_();
+  return !rest_.empty();
+}
+
+void CsvReader::keep(std::size_t bytes) {
+  row_.append(rest_.data(), bytes);
+  rest_.remove_prefix(bytes);
+  if (row_.size() + cell_ends_.size() > kMaxRowBytes) {
+    throw invalid(concat("the row is longer than ", human_bytes(kMaxRowBytes),
+                         "; look for a quote that is never closed."));
+  }
+}
+
+// From after the opening quote to after the closing one.
+void CsvReader::read_quoted() {
+  while (has_text()) {
+    const std::string_view run = rest_.substr(0, rest_.find('"'));
+    line_ += std::ranges::count(run, '\n');
+    keep(run.size());
+    if (rest_.empty()) continue;
+    rest_.remove_prefix(1);
+    if (!has_text() || rest_.front() != '"') return;
+    keep(1);
+  }
+  throw invalid("a quote is never closed.");
+}
+
+bool CsvReader::next_row() {
+  cells_.clear();
+  if (!has_text()) return false;
+  row_line_ = line_;
+  row_.clear();
+  cell_ends_.clear();
+  bool may_open_quote = true;
+  while (has_text()) {
+    keep(std::ranges::find_if(rest_, [&](unsigned char c) { return ends_run_[c]; }) -
+         rest_.begin());
+    if (rest_.empty()) continue;
+    const char c = rest_.front();
+    rest_.remove_prefix(1);
+    if (c == delimiter_) {
+      cell_ends_.push_back(row_.size());
+      may_open_quote = true;
+    } else if (c == '"') {
+      const std::size_t cell_start = cell_ends_.empty() ? 0 : cell_ends_.back();
+      if (may_open_quote && row_.find_first_not_of(' ', cell_start) == std::string::npos) {
+        read_quoted();
+      } else {
+        row_ += c;
+      }
+      may_open_quote = false;
+    } else {
+      if (c == '\r' && has_text() && rest_.front() == '\n') rest_.remove_prefix(1);
+      ++line_;
+      break;
+    }
+  }
+  cell_ends_.push_back(row_.size());
+
+  std::size_t start = 0;
+  for (const std::size_t end : cell_ends_) {
+    cells_.push_back(trim_cell(std::string_view(row_).substr(start, end - start)));
+    start = end;
+  }
+  return true;
+}
+
+std::string csv_row(const std::vector<std::string>& cells) {
+  std::vector<std::string> written;
+  written.reserve(cells.size());
+  for (const std::string& cell : cells) {
+    const bool plain = cell.find_first_of(",\"\r\n") == std::string::npos;
+    written.push_back(plain ? cell : concat('"', join(split(cell, '"'), "\"\""), '"'));
+  }
+  return join(written, ",") + '\n';
+}
+
+}  // namespace corral::cli

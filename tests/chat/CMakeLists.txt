@@ -1,0 +1,1 @@
+corral_test(chat SOURCES formatter_test.cpp prompt_test.cpp reply_test.cpp USES corral_chat)

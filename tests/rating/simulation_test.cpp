@@ -1,0 +1,116 @@
+// Do the intervals and the ranks mean what they say? Votes are drawn from known strengths.
+#include <algorithm>
+#include <cmath>
+#include <iostream>
+#include <numeric>
+#include <random>
+
+#include "rating/ratings.h"
+#include "support/support.h"
+
+namespace corral::rating {
+namespace {
+
+class Voters {
+ public:
+  // Ratings with a mean of 1000. The models are named by their index.
+  std::vector<double> draw_ratings(int models, double deviation) {
+    std::vector<double> ratings(models);
+    for (double& rating : ratings) rating = deviation * std::normal_distribution()(random_);
+    const double mean = std::accumulate(ratings.begin(), ratings.end(), 0.0) / models;
+    for (double& rating : ratings) rating += 1000 - mean;
+    return ratings;
+  }
+
+  // Pairs are uniform. Ties come equally out of both sides' wins, which keeps the expected score.
+  std::vector<PairCount> vote(const std::vector<double>& ratings, int battles_per_model,
+                              double tie_share, double first_shown_points = 0) {
+    const std::size_t models = ratings.size();
+    std::vector<PairCount> counts;
+    auto battles_left = static_cast<int>(models) * battles_per_model / 2;
+    auto pairs_left = static_cast<double>(models * (models - 1));
+    for (std::size_t a = 0; a < models; ++a) {
+      for (std::size_t b = 0; b < models; ++b) {
+        if (a == b) continue;
+        const int battles = binomial(battles_left, 1 / pairs_left--);
+        battles_left -= battles;
+        const double lead = ratings[a] - ratings[b] + first_shown_points;
+        const double score = 1 / (1 + std::pow(10, -lead / 400));
+        const double tie_chance = std::min(tie_share, 2 * std::min(score, 1 - score));
+        const int ties = binomial(battles, tie_chance);
+        const int wins = binomial(battles - ties, (score - tie_chance / 2) / (1 - tie_chance));
+        counts.push_back({std::to_string(a), std::to_string(b), 1.0 * wins,
+                          1.0 * (battles - ties - wins), 1.0 * ties});
+      }
+    }
+    return counts;
+  }
+
+ private:
+  int binomial(int trials, double chance) {
+    return std::binomial_distribution(trials, std::clamp(chance, 0.0, 1.0))(random_);
+  }
+
+  std::mt19937 random_{11};  // NOLINT(bugprone-random-generator-seed): a test must repeat
+};
+
+bool covers(const Estimate& estimate, double truth) {
+  return estimate.lower <= truth && truth <= estimate.upper;
+}
+
+double coverage(int battles_per_model, double tie_share, double deviation) {
+  Voters voters;
+  double covered = 0;
+  double intervals = 0;
+  for (int run = 0; run < 300; ++run) {
+    const auto truth = voters.draw_ratings(10, deviation);
+    for (const ModelRating& model :
+         fit_ratings(voters.vote(truth, battles_per_model, tie_share)).models) {
+      covered += covers(model.rating, truth[std::stoi(model.model)]) ? 1 : 0;
+      ++intervals;
+    }
+  }
+  return covered / intervals;
+}
+
+TEST(Simulation, IntervalsCoverTheTruth) {
+  for (const int battles : {20, 200, 2000}) {
+    for (const double ties : {0.0, 0.3}) {
+      for (const double deviation : {50, 150}) {
+        const double share = coverage(battles, ties, deviation);
+        std::cout << battles << " battles, ties " << ties << ", spread " << deviation << ": "
+                  << share << '\n';
+        EXPECT_GE(share, 0.93);
+        EXPECT_LE(share, 0.98);
+      }
+    }
+  }
+}
+
+TEST(Simulation, CopiesOfOneModelAreRarelyRankedApart) {
+  Voters voters;
+  constexpr int kRuns = 400;
+  int apart = 0;
+  for (int run = 0; run < kRuns; ++run) {
+    const Ratings ratings = fit_ratings(voters.vote(std::vector<double>(20, 1000), 500, 0));
+    apart +=
+        ratings.models.back().rank->best > 1 || ratings.models.front().rank->worst < 20 ? 1 : 0;
+  }
+  std::cout << "ranked apart in " << apart << " of " << kRuns << " runs\n";
+  EXPECT_LE(apart, kRuns / 10);
+  EXPECT_GE(apart, kRuns / 100) << "the ranges are wider than they need be";
+}
+
+TEST(Simulation, TheFirstShownAdvantagesIntervalCoversIt) {
+  Voters voters;
+  int covered = 0;
+  for (int run = 0; run < 500; ++run) {
+    const auto counts = voters.vote(voters.draw_ratings(6, 100), 300, 0.2, 30);
+    const Ratings ratings = fit_ratings(counts, {.first_shown_advantage = true});
+    covered += covers(*ratings.first_shown_advantage, 30) ? 1 : 0;
+  }
+  EXPECT_NEAR(covered / 500.0, 0.95, 0.03);
+}
+
+}  // namespace
+}  // namespace corral::rating
