@@ -16,6 +16,11 @@ corral_library(cli_rate
   PUBLIC corral_cli_core corral_rating
   PRIVATE corral_cli_text_file)
 
+corral_library(cli_quantize
+  SOURCES quantize_command.cpp
+  PUBLIC corral_cli_core
+  PRIVATE corral_checkpoint)
+
 add_executable(corral main.cpp)
-target_link_libraries(corral PRIVATE corral_cli_core corral_cli_rate)
+target_link_libraries(corral PRIVATE corral_cli_core corral_cli_quantize corral_cli_rate)
 set_target_properties(corral PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR})

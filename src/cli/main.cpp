@@ -1,6 +1,8 @@
 #include "cli/command.h"
+#include "cli/quantize_command.h"
 #include "cli/rate_command.h"
 
 int main(int argc, char** argv) {
-  return corral::cli::dispatch({corral::cli::rate_command()}, argc, argv);
+  using namespace corral::cli;
+  return dispatch({quantize_command(), rate_command()}, argc, argv);
 }

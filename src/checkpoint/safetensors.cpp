@@ -1,0 +1,114 @@
+#include "checkpoint/safetensors.h"
+
+#include <algorithm>
+#include <functional>
+#include <numeric>
+
+#include "checkpoint/fields.h"
+
+namespace corral::checkpoint {
+namespace {
+
+constexpr std::uint64_t kMaxHeaderBytes = 100'000'000;  // the format's own limit
+constexpr double kMaxElements = 1e15;
+
+Error truncated(const std::string& file, std::uint64_t size, std::uint64_t needed) {
+  return invalid(concat(file, " is truncated: it has ", size, " bytes and needs at least ", needed,
+                        ", so upload it again."));
+}
+
+Shape whole_numbers(const Fields& entry, const std::string& name) {
+  const Json& list = entry[name];
+  entry.require(list.is_array() && std::ranges::all_of(list, &Json::is_number_unsigned), name,
+                "a list of whole numbers");
+  auto numbers = list.get<Shape>();
+  entry.require(std::ranges::all_of(numbers, [](auto n) { return n < std::uint64_t{1} << 60; }),
+                name, "smaller");
+  return numbers;
+}
+
+// Returns where the tensor ends. Both offsets count from the end of the header.
+std::uint64_t parse_entry(const Fields& entry, StoredTensor& tensor) {
+  tensor.dtype_name = entry.text("dtype", "");
+  tensor.dtype = parse_dtype(tensor.dtype_name);
+  tensor.shape = whole_numbers(entry, "shape");
+  const Shape offsets = whole_numbers(entry, "data_offsets");
+  entry.require(offsets.size() == 2 && offsets[0] <= offsets[1], "data_offsets",
+                "a start and an end");
+  const double elements =
+      std::accumulate(tensor.shape.begin(), tensor.shape.end(), 1.0, std::multiplies());
+  entry.require(elements < kMaxElements, "shape", "smaller");
+  entry.require(!tensor.dtype || element_count(tensor.shape) * byte_width(*tensor.dtype) ==
+                                     offsets[1] - offsets[0],
+                "data_offsets", "as far apart as its shape and type need");
+  tensor.offset = offsets[0];
+  return offsets[1];
+}
+
+}  // namespace
+
+std::uint64_t element_count(const Shape& shape) {
+  return std::accumulate(shape.begin(), shape.end(), std::uint64_t{1}, std::multiplies());
+}
+
+std::string to_string(const Shape& shape) { return excerpt(dump_json(shape)); }
+
+void StoredTensor::read_bytes(std::uint64_t first, std::span<std::byte> bytes) const {
+  file->read_at(offset + first * byte_width(*dtype), bytes);
+}
+
+void StoredTensor::read_floats(std::uint64_t first, std::span<float> values) const {
+  std::vector<std::byte> bytes(values.size() * byte_width(*dtype));
+  read_bytes(first, bytes);
+  decode(*dtype, bytes, values);
+}
+
+void open_safetensors(const fs::path& path, StoredTensors& tensors) {
+  const std::string file_name = excerpt(path.filename().string());
+  const auto file = std::make_shared<const File>(path, File::Mode::kRead);
+  const std::uint64_t size = file->size();
+  std::uint64_t header_bytes = 0;
+  if (size < sizeof header_bytes) throw truncated(file_name, size, sizeof header_bytes);
+  file->read_at(0, std::as_writable_bytes(std::span(&header_bytes, 1)));
+  if (header_bytes > kMaxHeaderBytes) {
+    throw invalid(file_name + " is not a safetensors file; it may be a Git LFS pointer.");
+  }
+  const std::uint64_t data_start = sizeof header_bytes + header_bytes;
+  if (size < data_start) throw truncated(file_name, size, data_start);
+  std::string text(header_bytes, '\0');
+  file->read_at(sizeof header_bytes, std::as_writable_bytes(std::span(text)));
+
+  const Json header = parse_json(text, "The header of " + file_name);
+  if (!header.is_object()) throw invalid("The header of " + file_name + " must be a JSON object.");
+  std::uint64_t needed = data_start;
+  for (const auto& [name, entry] : header.items()) {
+    if (name == "__metadata__") continue;
+    StoredTensor tensor{.name = name, .file = file};
+    const Fields fields(entry, concat("the entry for ", excerpt(name), " in ", file_name));
+    needed = std::max(needed, data_start + parse_entry(fields, tensor));
+    tensor.offset += data_start;
+    if (!tensors.emplace(name, std::move(tensor)).second) {
+      throw invalid(
+          concat("The tensor ", excerpt(name), " is in ", file_name, " and in another shard too."));
+    }
+  }
+  if (size < needed) throw truncated(file_name, size, needed);
+}
+
+std::string safetensors_header(const std::vector<PlannedTensor>& tensors) {
+  Json header = Json::object();
+  std::uint64_t offset = 0;
+  for (const PlannedTensor& tensor : tensors) {
+    const std::uint64_t end = offset + element_count(tensor.shape) * byte_width(tensor.dtype);
+    header[tensor.name] = {{"dtype", to_string(tensor.dtype)},
+                           {"shape", tensor.shape},
+                           {"data_offsets", {offset, end}}};
+    offset = end;
+  }
+  std::string text = dump_json(header);
+  text.resize((text.size() + 7) / 8 * 8, ' ');
+  const std::uint64_t length = text.size();
+  return std::string(reinterpret_cast<const char*>(&length), sizeof length) + text;
+}
+
+}  // namespace corral::checkpoint
