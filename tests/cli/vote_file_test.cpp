@@ -77,7 +77,8 @@ TEST(VoteFile, RefusesATableWithTheLineAndTheCause) {
   EXPECT_TRUE(votes_fail("", "votes is empty"));
   EXPECT_TRUE(votes_fail("x,y,a\n", "nor a table whose header has winner"));
   EXPECT_TRUE(votes_fail("left;right;winner;Winner", "line 1: there is more than one column"));
-  EXPECT_TRUE(votes_fail(kHeader + "\"x\n1\",y,a\n\nx,y,win", "line 5: the winner 'win' is not"));
+  EXPECT_TRUE(votes_fail("left,right,winner,note\nx,y,a,\"1\n2\"\n\nx,y,win",
+                         "line 5: the winner 'win' is not known"));
   EXPECT_TRUE(votes_fail(kHeader + "x,y", "line 2: the winner is empty"));
   EXPECT_TRUE(votes_fail(kHeader + "x,,a", "line 2: a model's name is missing"));
   EXPECT_TRUE(votes_fail(kHeader + "x, large,y,a", "has 4 cells but the header has 3"));
