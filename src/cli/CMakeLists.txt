@@ -21,6 +21,9 @@ corral_library(cli_quantize
   PUBLIC corral_cli_core
   PRIVATE corral_checkpoint)
 
+corral_library(cli_worker SOURCES worker_command.cpp PUBLIC corral_cli_core PRIVATE corral_worker)
+
 add_executable(corral main.cpp)
-target_link_libraries(corral PRIVATE corral_cli_core corral_cli_quantize corral_cli_rate)
+target_link_libraries(corral PRIVATE corral_cli_core corral_cli_quantize corral_cli_rate
+  corral_cli_worker)
 set_target_properties(corral PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR})

@@ -25,7 +25,9 @@ void check_is_plain_bpe(const Json& model) {
   if (type != "BPE") throw unsupported(concat("a ", type, " model"));
   for (const char* name : {"continuing_subword_prefix", "end_of_word_suffix", "dropout"}) {
     const Json& value = member(model, name);
-    if (!value.is_null() && value != "" && value != 0) throw unsupported(name);
+    const bool off =
+        value.is_string() ? value.get<std::string>().empty() : value.is_null() || value == 0;
+    if (!off) throw unsupported(name);
   }
 }
 

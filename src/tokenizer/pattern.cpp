@@ -18,7 +18,9 @@ constexpr std::size_t kMaxPatternBytes = 4096;
 constexpr std::size_t kFreeRetries = 256;  // enough to find an ordinary word
 constexpr std::size_t kRetriesPerByte = 256;
 
-const OnigUChar* onig_bytes(const char* text) { return reinterpret_cast<const OnigUChar*>(text); }
+const OnigUChar* onig_bytes(std::string_view text) {
+  return reinterpret_cast<const OnigUChar*>(text.data());
+}
 
 // Searches one text. Oniguruma limits each search but does not say how much it used, so a search
 // that needs more than the free retries runs again with more, charged to the text's budget.
@@ -28,7 +30,7 @@ class Search {
       : regex_(regex), text_(text), budget_(kRetriesPerByte * (text.size() + 64)) {}
 
   std::optional<TextRange> first_match_from(std::size_t offset) {
-    const OnigUChar* begin = onig_bytes(text_.data());
+    const OnigUChar* begin = onig_bytes(text_);
     const OnigUChar* end = begin + text_.size();
     for (std::size_t retries = kFreeRetries;; retries *= 4) {
       onig_set_retry_limit_in_search_of_match_param(limits_.get(), retries);
@@ -69,7 +71,7 @@ Pattern::Pattern(std::string_view source, Syntax syntax) {
 
   OnigRegex regex = nullptr;
   OnigErrorInfo details{};
-  const OnigUChar* begin = onig_bytes(source.data());
+  const OnigUChar* begin = onig_bytes(source);
   const int result =
       onig_new(&regex, begin, begin + source.size(), ONIG_OPTION_NONE, encoding,
                syntax == Syntax::kLiteral ? ONIG_SYNTAX_ASIS : ONIG_SYNTAX_ONIGURUMA, &details);

@@ -32,7 +32,8 @@ bool stay_together(Delimiter delimiter, bool left_matched, bool right_matched) {
 }
 
 PreTokenizer::Step split_step(Pattern pattern, Delimiter delimiter, bool invert = false) {
-  return [pattern = std::move(pattern), delimiter, invert](Word word, std::vector<Word>& out) {
+  return [pattern = std::move(pattern), delimiter, invert](Word word,
+                                                           const PreTokenizer::Sink& emit) {
     const std::vector<TextRange> ranges = pattern.partition(word.text);
     const auto matched = [&](std::size_t i) { return ranges[i].matched != invert; };
     for (std::size_t i = 0; i < ranges.size(); ++i) {
@@ -40,17 +41,16 @@ PreTokenizer::Step split_step(Pattern pattern, Delimiter delimiter, bool invert 
       const std::size_t begin = ranges[i].begin;
       while (i + 1 < ranges.size() && stay_together(delimiter, matched(i), matched(i + 1))) ++i;
       if (ranges[i].end == begin) continue;
-      out.push_back(
-          {word.text.substr(begin, ranges[i].end - begin), word.starts_input && begin == 0});
+      emit(Word{word.text.substr(begin, ranges[i].end - begin), word.starts_input && begin == 0});
     }
   };
 }
 
 PreTokenizer::Step prefix_step(std::string prefix, PrependScheme scheme) {
-  return [prefix = std::move(prefix), scheme](Word word, std::vector<Word>& out) {
+  return [prefix = std::move(prefix), scheme](Word word, const PreTokenizer::Sink& emit) {
     const bool wanted = scheme == PrependScheme::kAlways || word.starts_input;
     if (wanted && !word.text.starts_with(prefix)) word.text.insert(0, prefix);
-    out.push_back(std::move(word));
+    emit(std::move(word));
   };
 }
 
@@ -93,8 +93,8 @@ void PreTokenizer::add_byte_level(const Json& step) {
   if (step.value("use_regex", true)) {
     steps_.push_back(split_step({kByteLevelWords, Pattern::Syntax::kRegex}, Delimiter::kIsolated));
   }
-  steps_.emplace_back([](Word word, std::vector<Word>& out) {
-    out.push_back({to_byte_characters(word.text), word.starts_input});
+  steps_.emplace_back([](Word word, const Sink& emit) {
+    emit(Word{to_byte_characters(word.text), word.starts_input});
   });
 }
 
@@ -103,8 +103,8 @@ void PreTokenizer::add_metaspace(const Json& step) {
   if (space.empty() || first_character(space) != space) {
     throw unsupported("a Metaspace replacement that is not one character");
   }
-  steps_.emplace_back([space](Word word, std::vector<Word>& out) {
-    out.push_back({join(corral::split(word.text, ' '), space), word.starts_input});
+  steps_.emplace_back([space](Word word, const Sink& emit) {
+    emit(Word{join(corral::split(word.text, ' '), space), word.starts_input});
   });
   if (const PrependScheme scheme = prepend_scheme(step); scheme != PrependScheme::kNever) {
     steps_.push_back(prefix_step(space, scheme));
@@ -114,15 +114,10 @@ void PreTokenizer::add_metaspace(const Json& step) {
   }
 }
 
-std::vector<Word> PreTokenizer::split(Word text) const {
-  std::vector<Word> words;
-  words.push_back(std::move(text));
-  for (const Step& step : steps_) {
-    std::vector<Word> next;
-    for (Word& word : words) step(std::move(word), next);
-    words = std::move(next);
-  }
-  return words;
+void PreTokenizer::run_from(std::size_t step, Word word, const Sink& sink) const {
+  if (step == steps_.size()) return sink(std::move(word));
+  const auto next = [&](Word part) { run_from(step + 1, std::move(part), sink); };
+  steps_[step](std::move(word), std::cref(next));
 }
 
 }  // namespace corral::tokenizer

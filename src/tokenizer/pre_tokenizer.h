@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <functional>
 #include <string>
 #include <vector>
@@ -18,16 +19,19 @@ struct Word {
 // and Digits.
 class PreTokenizer {
  public:
-  // Appends what one word becomes.
-  using Step = std::function<void(Word, std::vector<Word>&)>;
+  using Sink = std::function<void(Word)>;
+  // Passes on what one word becomes.
+  using Step = std::function<void(Word, const Sink&)>;
 
   explicit PreTokenizer(const Json& stage);
 
-  [[nodiscard]] std::vector<Word> split(Word text) const;
+  // One word at a time, so that a long text never has all its words in memory.
+  void split(Word text, const Sink& sink) const { run_from(0, std::move(text), sink); }
 
  private:
   void add_byte_level(const Json& step);
   void add_metaspace(const Json& step);
+  void run_from(std::size_t step, Word word, const Sink& sink) const;
 
   std::vector<Step> steps_;
 };

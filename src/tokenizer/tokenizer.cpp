@@ -128,9 +128,8 @@ struct Tokenizer::Tables {
           continue;
         }
         Word text{between.text().substr(begin, end - begin), raw.begin == 0 && begin == 0};
-        for (const Word& word : pre_tokenizer.split(std::move(text))) {
-          bpe.encode(word.text, avoided, ids);
-        }
+        pre_tokenizer.split(std::move(text),
+                            [&](const Word& word) { bpe.encode(word.text, avoided, ids); });
       }
     }
     return ids;

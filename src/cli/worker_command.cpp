@@ -1,0 +1,66 @@
+#include "cli/worker_command.h"
+
+#include <iostream>
+
+#include "base/error.h"
+#include "base/system.h"
+#include "worker/worker.h"
+
+namespace corral::cli {
+namespace {
+
+void check_device(const std::string& device) {
+  if (device == "cuda") throw invalid("This build has no CUDA back end; use --device cpu.");
+  if (device != "auto" && device != "cpu") {
+    throw invalid("--device must be auto, cpu or cuda, not '" + device + "'.");
+  }
+}
+
+std::filesystem::path model_folder(const std::string& model) {
+  if (!std::filesystem::is_directory(model)) throw invalid("There is no folder " + model + ".");
+  return model;
+}
+
+void run_worker_command(const Arguments& arguments) {
+  check_device(arguments.text("--device", "auto"));
+  worker::WorkerOptions options;
+  options.name = arguments.text("--model");
+  options.host = arguments.text("--host", "127.0.0.1");
+  options.port = static_cast<int>(arguments.integer("--port", 0, 65535).value_or(8000));
+  options.key = env("CORRAL_WORKER_KEY");
+  options.load.threads = static_cast<int>(arguments.integer("--threads", 1, 1024).value_or(0));
+  if (const auto megabytes = arguments.integer("--cache-mb", 1, 1 << 24)) {
+    options.load.cache_bytes = *megabytes << 20;
+  }
+  if (arguments.has("--quantization")) {
+    options.load.quantization = checkpoint::parse_quantization(arguments.text("--quantization"));
+  }
+  options.folder = model_folder(options.name);
+
+  const bool ipv6 = options.host.find(':') != std::string::npos;
+  worker::serve(options, [&](int port) {
+    // The server that started this worker waits for exactly this line.
+    std::cout << "listening on http://" << (ipv6 ? "[" + options.host + "]" : options.host) << ':'
+              << port << '\n'
+              << std::flush;
+  });
+}
+
+}  // namespace
+
+Command worker_command() {
+  return {
+      .name = "worker",
+      .summary = "Serve one model over HTTP, with no arena",
+      .options = {{"--model", "A model's folder, or an artifact's", Option::kRequired},
+                  {"--host", "The address to listen on (default 127.0.0.1)"},
+                  {"--port", "The port to listen on; 0 takes a free one (default 8000)"},
+                  {"--device", "auto, cpu or cuda (default auto)"},
+                  {"--quantization", "none, int8 or fp8 (default: an artifact's own, else int8)"},
+                  {"--threads", "Threads that compute (default: one for each core)"},
+                  {"--cache-mb", "The key-value cache's limit, in MiB"}},
+      .examples = {"corral worker --model ./my-model --port 8000"},
+      .run = run_worker_command};
+}
+
+}  // namespace corral::cli
