@@ -19,12 +19,10 @@ constexpr std::array kIgnoredSuffixes = {
     ".rotary_emb.inv_freq", ".attn.bias", ".attn.masked_bias", ".input_scale",
     ".input_zero_point",    ".k_scale",   ".v_scale"};
 
-// A model that was saved without its head, as GPT-2 was, has no prefix on its names.
-StoredTensors::iterator find_stored(StoredTensors& tensors, const std::string& name) {
-  const auto found = tensors.find(name);
-  const bool has_prefix = name.starts_with("model.") || name.starts_with("transformer.");
-  return found == tensors.end() && has_prefix ? tensors.find(name.substr(name.find('.') + 1))
-                                              : found;
+constexpr const char* kHeadName = "lm_head.weight";
+
+std::string embedding_name(const ModelConfig& config) {
+  return engine::tensor_table(config.architecture).front().name;
 }
 
 std::optional<StoredTensor> take(StoredTensors& tensors, const std::string& name) {
@@ -71,7 +69,7 @@ void require_finite(const TensorSpec& tensor, std::span<const float> values) {
 
 }  // namespace
 
-Checkpoint::Checkpoint(const fs::path& folder) {
+Checkpoint::Checkpoint(const fs::path& folder, const fs::path& adapter) {
   const Listing listing(folder);
   const std::vector<std::string> files = weight_files(listing.files, listing.index);
   config_json = read_json(folder / kConfigFile);
@@ -79,8 +77,10 @@ Checkpoint::Checkpoint(const fs::path& folder) {
   StoredTensors unused;
   for (const std::string& file : files) open_safetensors(folder / file, unused);
 
+  if (!adapter.empty()) open_adapter(adapter, unused);
   settle_tied_head(unused);
   table = engine::tensor_table(config.architecture);
+  if (lora_) lora_->check_against(table);
   for (const TensorSpec& tensor : table) sources_.emplace(tensor.name, claim(tensor, unused));
   for (const auto& [name, tensor] : unused) {
     if (std::ranges::any_of(kIgnoredSuffixes, [&](auto end) { return name.ends_with(end); }))
@@ -90,12 +90,21 @@ Checkpoint::Checkpoint(const fs::path& folder) {
   }
 }
 
+void Checkpoint::open_adapter(const fs::path& folder, StoredTensors& unused) {
+  // If the adapter replaces a tied embedding, the head stays what it was.
+  const auto embedding = find_stored(unused, embedding_name(config));
+  if (config.architecture.tied_head && embedding != unused.end() &&
+      !unused.contains(embedding->first + kScaleSuffix)) {
+    unused.emplace(kHeadName, embedding->second);
+  }
+  lora_.emplace(folder, unused);
+}
+
 // Some fine-tunes of tied models ship a head. If it differs from the embedding, it was trained.
 void Checkpoint::settle_tied_head(StoredTensors& unused) {
-  const auto head = unused.find("lm_head.weight");
+  const auto head = unused.find(kHeadName);
   if (!config.architecture.tied_head || head == unused.end()) return;
-  const auto embedding =
-      find_stored(unused, engine::tensor_table(config.architecture).front().name);
+  const auto embedding = find_stored(unused, embedding_name(config));
   if (embedding != unused.end() && same_values(embedding->second, head->second)) {
     unused.erase(head);
   } else {
@@ -176,6 +185,7 @@ void Checkpoint::read_floats(const TensorSpec& tensor, int first_row,
     source.weights.read_floats(static_cast<std::uint64_t>(first_row) * tensor.cols, values);
   }
   if (source.scales) apply_scales(source, first_row, tensor.cols, values);
+  if (lora_) lora_->merge(tensor, first_row, values);
   require_finite(tensor, values);
 }
 
@@ -184,7 +194,7 @@ void Checkpoint::read_int8(const TensorSpec& tensor, int first_row, std::span<st
   const Source& source = sources_.at(tensor.name);
   const bool is_ready = source.weights.dtype == Dtype::kI8 &&
                         source.scales->dtype == Dtype::kBf16 && source.block_rows == 1 &&
-                        source.block_cols == engine::kInt8Group;
+                        source.block_cols == engine::kInt8Group && !lora_;
   std::vector<float> floats(is_ready ? scales.size() : values.size());
   if (!is_ready) {
     read_floats(tensor, first_row, floats);
@@ -200,7 +210,7 @@ void Checkpoint::read_int8(const TensorSpec& tensor, int first_row, std::span<st
 
 Dtype Checkpoint::float_dtype(const TensorSpec& tensor) const {
   const Source& source = sources_.at(tensor.name);
-  return source.scales ? Dtype::kF32 : *source.weights.dtype;
+  return source.scales || (lora_ && lora_->changes(tensor)) ? Dtype::kF32 : *source.weights.dtype;
 }
 
 Shape shape_of(const TensorSpec& tensor) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "checkpoint/config.h"
+#include "checkpoint/lora.h"
 #include "checkpoint/safetensors.h"
 #include "engine/tensors.h"
 
@@ -21,7 +22,8 @@ Shape shape_of(const engine::TensorSpec& tensor);
 // and refuses a tensor that is missing, misshapen or of no use.
 class Checkpoint : public engine::WeightReader {
  public:
-  explicit Checkpoint(const fs::path& folder);
+  // With an `adapter` folder, that LoRA is merged into whatever is read.
+  explicit Checkpoint(const fs::path& folder, const fs::path& adapter = {});
 
   void read_floats(const engine::TensorSpec& tensor, int first_row,
                    std::span<float> values) const override;
@@ -45,12 +47,14 @@ class Checkpoint : public engine::WeightReader {
     int block_cols = 0;
   };
 
+  void open_adapter(const fs::path& folder, StoredTensors& unused);
   void settle_tied_head(StoredTensors& unused);
   Source claim(const engine::TensorSpec& tensor, StoredTensors& unused) const;
   void claim_scales(const engine::TensorSpec& tensor, Source& source, StoredTensors& unused) const;
   static void apply_scales(const Source& source, int first_row, int cols, std::span<float> values);
 
   std::map<std::string, Source> sources_;
+  std::optional<Lora> lora_;
 };
 
 }  // namespace corral::checkpoint

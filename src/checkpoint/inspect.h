@@ -43,6 +43,15 @@ inline constexpr std::string_view kIndexFile = "model.safetensors.index.json";
 std::vector<std::string> needed_files(const std::vector<std::string>& repo_files,
                                       const Json& index);
 
+// A repo with this file and no model of its own is a LoRA adapter, which `needed_files` refuses.
+// Fetch its `needed_adapter_files` and its base's `needed_files`, and give both to `quantize`.
+inline constexpr std::string_view kAdapterConfigFile = "adapter_config.json";
+bool is_adapter(const std::vector<std::string>& repo_files);
+std::vector<std::string> needed_adapter_files(const std::vector<std::string>& repo_files);
+// The base's repo, from kAdapterConfigFile. It is a stranger's text: check it as any submitted
+// name.
+std::string adapter_base(const Json& adapter_config);
+
 inline constexpr std::uint64_t kDefaultCacheBytes = std::uint64_t{256} << 20;
 
 struct Footprint {

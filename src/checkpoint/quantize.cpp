@@ -4,8 +4,8 @@
 #include <cmath>
 #include <vector>
 
-#include "base/text.h"
 #include "checkpoint/checkpoint.h"
+#include "checkpoint/fields.h"
 #include "checkpoint/int8.h"
 #include "checkpoint/repo_files.h"
 
@@ -128,13 +128,14 @@ class WeightsWriter {
 
 // config.json comes last, so a folder that a killed process left behind is not taken for a model.
 QuantizeReport write_artifact(const Checkpoint& checkpoint, const fs::path& source,
-                              const fs::path& destination, Quantization quantization,
-                              const QuantizeProgress& progress) {
+                              const fs::path& adapter, const fs::path& destination,
+                              Quantization quantization, const QuantizeProgress& progress) {
   QuantizeReport report =
       WeightsWriter(checkpoint, destination / kWeightsFile, quantization, progress).write();
   for (const char* name : kCompanionFiles) {
-    if (fs::is_regular_file(source / name))
-      write_file(destination / name, read_file(source / name));
+    const bool adapter_has_it = !adapter.empty() && fs::is_regular_file(adapter / name);
+    const fs::path file = (adapter_has_it ? adapter : source) / name;
+    if (fs::is_regular_file(file)) write_file(destination / name, read_file(file));
   }
   Json config = checkpoint.config_json;
   config.erase("quantization_config");
@@ -150,10 +151,17 @@ QuantizeReport write_artifact(const Checkpoint& checkpoint, const fs::path& sour
 }  // namespace
 
 QuantizeReport quantize(const fs::path& source, const fs::path& destination,
-                        Quantization quantization, const QuantizeProgress& progress) {
+                        Quantization quantization, const QuantizeProgress& progress,
+                        const fs::path& adapter) {
   const Listing listing(source);
+  if (is_adapter(listing.files)) {
+    throw invalid(concat("The source is a LoRA adapter; give its base, ",
+                         excerpt(adapter_base(read_json(source / kAdapterConfigFile))),
+                         ", as the source and this folder as --lora."));
+  }
+  if (!adapter.empty()) needed_adapter_files(Listing(adapter).files);
   needed_files(listing.files, listing.index);  // refuses a source with no tokenizer
-  const Checkpoint checkpoint(source);
+  const Checkpoint checkpoint(source, adapter);
   read_eos_ids(source, checkpoint.config_json);  // so that they fail here, and not in a worker
 
   std::error_code error;
@@ -166,7 +174,7 @@ QuantizeReport quantize(const fs::path& source, const fs::path& destination,
     throw invalid(concat("The folder ", destination.string(), " is not empty; name a new one."));
   }
   try {
-    return write_artifact(checkpoint, source, destination, quantization, progress);
+    return write_artifact(checkpoint, source, adapter, destination, quantization, progress);
   } catch (...) {
     for (const auto& file : fs::directory_iterator(destination, error)) fs::remove(file, error);
     if (created) fs::remove(destination, error);

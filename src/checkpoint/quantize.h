@@ -31,9 +31,10 @@ using QuantizeProgress =
 
 // Streams by rows, so its memory does not grow with the model. `destination` must be absent or
 // empty, and is left as it was on failure. A broken checkpoint is a kInvalid Error that names the
-// file or the tensor.
+// file or the tensor. With an `adapter` folder, that LoRA is merged into `source`, its base.
 QuantizeReport quantize(const std::filesystem::path& source,
                         const std::filesystem::path& destination, Quantization quantization,
-                        const QuantizeProgress& progress = {});
+                        const QuantizeProgress& progress = {},
+                        const std::filesystem::path& adapter = {});
 
 }  // namespace corral::checkpoint

@@ -45,10 +45,18 @@ Names indexed_shards(const Names& repo_files, const Json& index) {
   return {shards.begin(), shards.end()};
 }
 
+Names with_companions(Names needed, const Names& repo_files) {
+  for (const char* file : kCompanionFiles) {
+    if (lists(repo_files, file)) needed.emplace_back(file);
+  }
+  return needed;
+}
+
 Error why_no_weights(const Names& files) {
-  if (lists(files, "adapter_config.json")) {
+  if (is_adapter(files)) {
     return invalid(
-        "The repo holds only a LoRA adapter; merge it into its base model and submit that.");
+        "The repo holds only a LoRA adapter; merge it into its base with `corral quantize BASE DIR "
+        "--lora ADAPTER` and submit that folder.");
   }
   if (lists_kind(files, ".safetensors")) {
     return invalid(concat("The repo's safetensors files are not in transformers' layout: it needs ",
@@ -103,10 +111,28 @@ Names needed_files(const Names& repo_files, const Json& index) {
   }
   needed.emplace_back(kConfigFile);
   if (!index.is_null()) needed.emplace_back(kIndexFile);
-  for (const char* file : kCompanionFiles) {
-    if (lists(repo_files, file)) needed.emplace_back(file);
+  return with_companions(needed, repo_files);
+}
+
+bool is_adapter(const Names& repo_files) {
+  return lists(repo_files, kAdapterConfigFile) && !lists(repo_files, kWeightsFile) &&
+         !lists(repo_files, kIndexFile);
+}
+
+Names needed_adapter_files(const Names& repo_files) {
+  Names needed = {std::string(kAdapterConfigFile), kAdapterWeightsFile};
+  for (const std::string& file : needed) {
+    if (lists(repo_files, file)) continue;
+    throw invalid("The adapter has no " + file + "; save it with PEFT, as safetensors.");
   }
-  return needed;
+  return with_companions(needed, repo_files);
+}
+
+std::string adapter_base(const Json& adapter_config) {
+  const Fields fields(adapter_config, std::string(kAdapterConfigFile));
+  std::string base = fields.text("base_model_name_or_path", "");
+  fields.require(!base.empty(), "base_model_name_or_path", "the name of the base model");
+  return base;
 }
 
 }  // namespace corral::checkpoint

@@ -13,6 +13,7 @@ namespace corral::checkpoint {
 inline constexpr const char* kConfigFile = "config.json";
 inline constexpr const char* kGenerationConfigFile = "generation_config.json";
 inline constexpr const char* kWeightsFile = "model.safetensors";
+inline constexpr const char* kAdapterWeightsFile = "adapter_model.safetensors";
 inline constexpr const char* kTokenizerFile = "tokenizer.json";
 
 // Fetched, and copied into the artifact, if the source has them.

@@ -95,6 +95,13 @@ void open_safetensors(const fs::path& path, StoredTensors& tensors) {
   if (size < needed) throw truncated(file_name, size, needed);
 }
 
+StoredTensors::iterator find_stored(StoredTensors& tensors, const std::string& name) {
+  const auto found = tensors.find(name);
+  const bool has_prefix = name.starts_with("model.") || name.starts_with("transformer.");
+  return found == tensors.end() && has_prefix ? tensors.find(name.substr(name.find('.') + 1))
+                                              : found;
+}
+
 std::string safetensors_header(const std::vector<PlannedTensor>& tensors) {
   Json header = Json::object();
   std::uint64_t offset = 0;

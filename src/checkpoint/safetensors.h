@@ -38,6 +38,9 @@ using StoredTensors = std::map<std::string, StoredTensor>;
 // Reads and checks a file's header, and adds its tensors.
 void open_safetensors(const fs::path& path, StoredTensors& tensors);
 
+// Also tries the name without its prefix, as in a model that was saved with no head, like GPT-2.
+StoredTensors::iterator find_stored(StoredTensors& tensors, const std::string& name);
+
 struct PlannedTensor {
   std::string name;
   Dtype dtype = Dtype::kF32;

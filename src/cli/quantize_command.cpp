@@ -25,9 +25,10 @@ Json report_json(const checkpoint::QuantizeReport& report) {
 
 void run_quantize(const Arguments& arguments) {
   const Stopwatch stopwatch;
-  const checkpoint::QuantizeReport report = checkpoint::quantize(
-      arguments.text("SOURCE"), arguments.text("DIR"),
-      checkpoint::parse_quantization(arguments.text("--quantization", "int8")));
+  const checkpoint::QuantizeReport report =
+      checkpoint::quantize(arguments.text("SOURCE"), arguments.text("DIR"),
+                           checkpoint::parse_quantization(arguments.text("--quantization", "int8")),
+                           {}, arguments.text("--lora"));
   if (arguments.has("--json")) {
     std::cout << dump_json(report_json(report)) << '\n';
     return;
@@ -50,6 +51,7 @@ Command quantize_command() {
                        Option::kRequired},
                       {"DIR", "A new or empty folder for the artifact", Option::kRequired},
                       {"--quantization", "int8 (the default) or none"},
+                      {"--lora", "A LoRA adapter's folder, to merge into SOURCE"},
                       {"--json", "Print the report as JSON", Option::kFlag}},
           .examples = {"corral quantize ./SmolLM2-135M-Instruct ./smollm2-int8"},
           .run = run_quantize};

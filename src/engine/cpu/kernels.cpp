@@ -27,6 +27,7 @@ constexpr hn::ScalableTag<float> kF32;
 constexpr hn::Repartition<std::int32_t, decltype(kF32)> kI32;
 constexpr hn::Repartition<std::int16_t, decltype(kF32)> kI16;
 using Floats = hn::Vec<decltype(kF32)>;
+using Shorts = hn::Vec<decltype(kI16)>;
 using Ints = hn::Vec<decltype(kI32)>;
 
 constexpr std::ptrdiff_t kLanes = hn::MaxLanes(kF32);
@@ -86,6 +87,14 @@ void multiply(const FloatProduct& p) {
   for (int row = 0; row < p.rows; row += 6) kTiles[std::min(p.rows - row, 6) - 1](p, row);
 }
 
+HWY_INLINE void add_products(Shorts a, Shorts b, Ints& sum, Ints& upper_sum) {
+  sum = hn::ReorderWidenMulAccumulate(kI32, a, b, sum, upper_sum);
+#if HWY_ARCH_X86
+  // Otherwise GCC reorders an unrolled group's additions, and runs out of registers.
+  asm("" : "+v"(sum.raw));
+#endif
+}
+
 // A group's sums are exact: 32 x 32,767 x 128 is below 2^31.
 template <int kRows>
 HWY_NOINLINE void int8_tile(const Int8Product& p, int first_row) {
@@ -101,17 +110,17 @@ HWY_NOINLINE void int8_tile(const Int8Product& p, int first_row) {
     for (int r = 0; r < kRows; ++r) {
       sums[r][0] = sums[r][1] = upper_sums[r][0] = upper_sums[r][1] = hn::Zero(kI32);
     }
-#pragma GCC unroll 2
+#pragma GCC unroll 16
     for (int pair = 0; pair < kInt8Group / 2; ++pair, in += 2, weights += 2 * kTile) {
-      hwy::Prefetch(weights + kPrefetchBytes);
+      if (pair * 2 * kTile % 64 == 0) hwy::Prefetch(weights + kPrefetchBytes);
       const auto low = hn::PromoteTo(kI16, hn::LoadU(kBytes, weights));
       const auto high = hn::PromoteTo(kI16, hn::LoadU(kBytes, weights + kTile));
       for (int r = 0; r < kRows; ++r) {
         std::int32_t both = 0;
         std::memcpy(&both, in + r * p.in_stride, sizeof both);
         const auto x = hn::BitCast(kI16, hn::Set(kI32, both));
-        sums[r][0] = hn::ReorderWidenMulAccumulate(kI32, x, low, sums[r][0], upper_sums[r][0]);
-        sums[r][1] = hn::ReorderWidenMulAccumulate(kI32, x, high, sums[r][1], upper_sums[r][1]);
+        add_products(x, low, sums[r][0], upper_sums[r][0]);
+        add_products(x, high, sums[r][1], upper_sums[r][1]);
       }
     }
     for (int half = 0; half < 2; ++half, weights += kLanes * sizeof(Bfloat16)) {
