@@ -205,13 +205,17 @@ class Truncation {
 
 }  // namespace
 
-// English takes about four bytes a token. Other scripts take more tokens for their bytes.
+// English words take over four bytes a token, but a digit, a mark or a line break is often a token
+// of its own, and other scripts take up to two for a character of three bytes.
 std::size_t estimate_tokens(std::span<const Segment> segments) {
-  std::size_t thirds = 0;
+  std::size_t twelfths = 0;
   for (const Segment& segment : segments) {
-    for (const char byte : segment.text) thirds += (byte & 0x80) != 0 ? 2 : 1;
+    for (const unsigned char c : segment.text) {
+      const bool in_words = c == ' ' || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
+      twelfths += in_words ? 3 : c < 0x80 ? 12 : 8;
+    }
   }
-  return 1 + (thirds + 2) / 3;
+  return 1 + (twelfths + 11) / 12;
 }
 
 std::string Prompt::text() const {

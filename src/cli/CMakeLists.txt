@@ -9,7 +9,6 @@ corral_library(cli_submission_file
   SOURCES chaiverse_page.cpp submission_file.cpp
   PUBLIC corral_base
   PRIVATE corral_cli_text_file tomlplusplus::tomlplusplus)
-target_compile_options(corral_cli_submission_file PRIVATE -O0)  # small files, read once
 
 corral_library(cli_rate
   SOURCES csv.cpp rate_command.cpp vote_file.cpp vote_tally.cpp
@@ -24,6 +23,7 @@ corral_library(cli_quantize
 corral_library(cli_worker SOURCES worker_command.cpp PUBLIC corral_cli_core PRIVATE corral_worker)
 
 add_executable(corral main.cpp)
-target_link_libraries(corral PRIVATE corral_cli_core corral_cli_quantize corral_cli_rate
-  corral_cli_worker)
+# The linker keeps the first copy of each template, so unoptimised code goes last.
+target_link_libraries(corral PRIVATE corral_cli_rate corral_cli_quantize corral_cli_worker
+  corral_cli_core)
 set_target_properties(corral PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR})

@@ -18,9 +18,7 @@ std::string_view trim_cell(std::string_view cell) {
 }  // namespace
 
 CsvReader::CsvReader(std::string_view start, std::function<std::string_view()> more, char delimiter)
-    : rest_(start), more_(std::move(more)), delimiter_(delimiter) {
-  for (const unsigned char c : {delimiter, '"', '\r', '\n'}) ends_run_[c] = true;
-}
+    : rest_(start), more_(std::move(more)), delimiter_(delimiter) {}
 
 bool CsvReader::has_text() {
   if (rest_.empty()) rest_ = more_();
@@ -28,7 +26,7 @@ bool CsvReader::has_text() {
 }
 
 void CsvReader::keep(std::size_t bytes) {
-  row_.append(rest_.data(), bytes);
+  row_ += rest_.substr(0, bytes);
   rest_.remove_prefix(bytes);
   if (row_.size() + cell_ends_.size() > kMaxRowBytes) {
     throw invalid(concat("the row is longer than ", human_bytes(kMaxRowBytes),
@@ -54,12 +52,36 @@ bool CsvReader::next_row() {
   cells_.clear();
   if (!has_text()) return false;
   row_line_ = line_;
+  if (!read_plain_row()) read_any_row();
+  return true;
+}
+
+// Nearly every row is short, has no quote and lies within the chunk, so it need not be copied.
+bool CsvReader::read_plain_row() {
+  constexpr auto kNone = std::string_view::npos;
+  const std::size_t end = rest_.substr(0, 1024).find('\n');
+  if (end == kNone) return false;
+  std::string_view row = rest_.substr(0, end);
+  if (row.ends_with('\r')) row.remove_suffix(1);
+  if (row.find('"') != kNone || row.find('\r') != kNone) return false;
+  for (std::size_t cell_end = 0; cell_end != kNone; row.remove_prefix(cell_end + 1)) {
+    cell_end = row.find(delimiter_);
+    cells_.push_back(trim_cell(row.substr(0, cell_end)));
+  }
+  rest_.remove_prefix(end + 1);
+  ++line_;
+  return true;
+}
+
+void CsvReader::read_any_row() {
+  const auto is_special = [&](char c) {
+    return c == delimiter_ || c == '"' || c == '\r' || c == '\n';
+  };
   row_.clear();
   cell_ends_.clear();
   bool may_open_quote = true;
   while (has_text()) {
-    keep(std::ranges::find_if(rest_, [&](unsigned char c) { return ends_run_[c]; }) -
-         rest_.begin());
+    keep(std::ranges::find_if(rest_, is_special) - rest_.begin());
     if (rest_.empty()) continue;
     const char c = rest_.front();
     rest_.remove_prefix(1);
@@ -87,7 +109,6 @@ bool CsvReader::next_row() {
     cells_.push_back(trim_cell(std::string_view(row_).substr(start, end - start)));
     start = end;
   }
-  return true;
 }
 
 std::string csv_row(const std::vector<std::string>& cells) {

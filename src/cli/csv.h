@@ -1,7 +1,6 @@
 // Delimited text as RFC 4180 has it, with any line ending and any delimiter.
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <functional>
 #include <span>
@@ -32,11 +31,12 @@ class CsvReader {
   bool has_text();
   void keep(std::size_t bytes);
   void read_quoted();
+  bool read_plain_row();
+  void read_any_row();
 
   std::string_view rest_;
   std::function<std::string_view()> more_;
   char delimiter_;
-  std::array<bool, 256> ends_run_{};
   std::size_t line_ = 1;
   std::size_t row_line_ = 1;
   std::string row_;  // the cells, end to end

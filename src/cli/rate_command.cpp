@@ -24,7 +24,7 @@ using rating::Ratings;
 rating::Anchor parse_anchor(const std::string& text) {
   const std::size_t equals = text.rfind('=');
   if (equals != std::string::npos) {
-    const std::string_view number = trim(std::string_view(text).substr(equals + 1));
+    const std::string number(trim(std::string_view(text).substr(equals + 1)));
     rating::Anchor anchor{std::string(trim(std::string_view(text).substr(0, equals)))};
     const char* const end = number.data() + number.size();
     if (const auto read = std::from_chars(number.data(), end, anchor.rating);

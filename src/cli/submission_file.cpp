@@ -1,5 +1,7 @@
 #include "cli/submission_file.h"
 
+// toml++ asserts on some malformed table headers, which it goes on to report properly.
+#define TOML_ASSERT(condition) static_cast<void>(0)
 #include <toml++/toml.h>
 
 #include <algorithm>

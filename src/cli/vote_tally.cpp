@@ -25,6 +25,17 @@ struct Label {
   Outcome outcome;
 };
 
+constexpr std::array<Label, 10> kLabels{{{"model_a", kWinsA},
+                                         {"a", kWinsA},
+                                         {"left", kWinsA},
+                                         {"model_b", kWinsB},
+                                         {"b", kWinsB},
+                                         {"right", kWinsB},
+                                         {"tie", kTies},
+                                         {"draw", kTies},
+                                         {"both_bad", kTies},
+                                         {"tie (bothbad)", kTies}}};
+
 std::string in_quotes(std::string_view text) {
   const std::string_view shown = utf8_prefix(text, 60);
   return concat("'", printable(shown), shown.size() < text.size() ? "...'" : "'");
@@ -49,31 +60,26 @@ std::string as_identifier(std::string_view text) {
 
 // A model may itself be called A, so an exact spelling counts before one in another letter case.
 Outcome read_winner(std::string_view winner, std::string_view model_a, std::string_view model_b) {
-  const std::array<Label, 12> labels{{{"model_a", kWinsA},
-                                      {"model_b", kWinsB},
-                                      {"tie", kTies},
-                                      {"both_bad", kTies},
-                                      {"tie (bothbad)", kTies},
-                                      {"draw", kTies},
-                                      {"a", kWinsA},
-                                      {"b", kWinsB},
-                                      {"left", kWinsA},
-                                      {"right", kWinsB},
-                                      {model_a, kWinsA},
-                                      {model_b, kWinsB}}};
-  for (const bool exact : {true, false}) {
-    const std::string folded = exact ? "" : as_identifier(winner);
+  const auto meaning = [&](const auto& is_winner) {
     Outcome found = nullptr;
-    for (const auto& [text, outcome] : labels) {
-      if (exact ? text != winner : as_identifier(text) != folded) continue;
-      if (found != nullptr && found != outcome && model_a != model_b) {
+    for (const Label& label : kLabels) {
+      if (is_winner(label.text)) found = label.outcome;
+    }
+    for (const Label& side : {Label{model_a, kWinsA}, Label{model_b, kWinsB}}) {
+      if (!is_winner(side.text)) continue;
+      if (found != nullptr && found != side.outcome && model_a != model_b) {
         throw invalid(concat("the winner ", in_quotes(winner), " has two meanings between ",
                              in_quotes(model_a), " and ", in_quotes(model_b),
                              "; write model_a, model_b or draw."));
       }
-      found = outcome;
+      found = side.outcome;
     }
-    if (found != nullptr) return found;
+    return found;
+  };
+  if (const Outcome exact = meaning([&](auto text) { return text == winner; })) return exact;
+  const std::string folded = as_identifier(winner);
+  if (const Outcome loose = meaning([&](auto text) { return as_identifier(text) == folded; })) {
+    return loose;
   }
   throw invalid(concat("the winner ",
                        winner.empty() ? "is empty" : in_quotes(winner) + " is not known",

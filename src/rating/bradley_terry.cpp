@@ -17,8 +17,8 @@ namespace {
 // add up along a chain of generations, and squeeze a long-lived leaderboard.
 constexpr double kPriorPrecision = 0.125;
 // Spread in the same way, as doubt that the votes do not show: a lone vote, or a run of ties,
-// leaves almost no residual, and would otherwise look certain.
-constexpr double kVarianceFloor = 0.25;
+// leaves almost no residual, and would otherwise look certain. The value is from simulation.
+constexpr double kVarianceFloor = 0.3;
 
 constexpr double kConvergedLogOdds = 1e-6;
 constexpr int kMaxNewtonSteps = 200;

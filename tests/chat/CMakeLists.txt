@@ -1,1 +1,3 @@
-corral_test(chat SOURCES formatter_test.cpp prompt_test.cpp reply_test.cpp USES corral_chat)
+corral_test(chat
+  SOURCES formatter_test.cpp prompt_test.cpp reply_test.cpp
+  USES corral_chat corral_tokenizer)

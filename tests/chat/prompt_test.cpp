@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "chat/presets.h"
 #include "support/support.h"
+#include "tokenizer/tokenizer.h"
 
 namespace corral::chat {
 namespace {
@@ -118,6 +119,29 @@ TEST(Prompt, CountsLittleOfAHugeConversation) {
   }
 }
 
+TEST(Prompt, RealChatsFillTheBudgetInFewCountsAndTheEstimateErrsHigh) {
+  const fs::path path = test::shared_dir() / "data/persona-chat/Synthetic-Persona-Chat_test.csv";
+  if (!fs::exists(path)) GTEST_SKIP() << path << " is absent";
+  const std::vector<std::string> lines = split(read_file(path), '\n');
+  const tokenizer::Tokenizer real(test::real_model_dir());
+  Conversation chat{lines[1], lines[2], "Bo", "Al"};
+  for (std::size_t i = 0; i < 1000; ++i) {
+    chat.chat_history.push_back({i % 2 == 0 ? "Bo" : "Al", lines[i]});
+    if (i < 200 || i % 20 != 0) continue;
+    int calls = 0;
+    const Prompt prompt = render_prompt(chat, preset_named("pygmalion").formatter, 1024,
+                                        [&](std::span<const Segment> segments) {
+                                          ++calls;
+                                          return real.encode(segments).size();
+                                        });
+    EXPECT_GE(prompt.tokens, 1020);
+    EXPECT_LE(prompt.tokens, 1024);
+    EXPECT_LE(calls, 20);
+    EXPECT_GE(estimate_tokens(prompt.segments), prompt.tokens);
+    EXPECT_LE(estimate_tokens(prompt.segments), prompt.tokens * 3 / 2);
+  }
+}
+
 class RandomChats {
  public:
   std::size_t below(std::size_t limit) { return random_() % limit; }
@@ -159,8 +183,11 @@ void expect_legal_cut(const Conversation& chat, const Conversation& kept, bool b
 
 TEST(Prompt, AnyConversationFitsAndIsCutByTheRules) {
   RandomChats random;
-  const std::array<TokenCounter, 3> counters{count_bytes, estimate_tokens, count_erratically};
-  for (int run = 0; run < 1500 && !HasFailure(); ++run) {
+  const tokenizer::Tokenizer real(test::real_model_dir());
+  const std::array<TokenCounter, 4> counters{
+      count_bytes, estimate_tokens, count_erratically,
+      [&](std::span<const Segment> segments) { return real.encode(segments).size(); }};
+  for (int run = 0; run < 1200 && !HasFailure(); ++run) {
     SCOPED_TRACE(run);
     const Conversation chat = random.conversation();
     Formatter formatter = presets()[random.below(presets().size())].formatter;

@@ -83,6 +83,7 @@ TEST(SubmissionFile, SaysWhatIsWrong) {
   EXPECT_TRUE(submission_fails("a.json", "[1]", "must hold one object"));
   EXPECT_TRUE(submission_fails("a.json", "{\n'a': 1}", "not valid JSON: parse error at line 2"));
   EXPECT_TRUE(submission_fails("a.toml", "a = 1\nb = x/y", "a.toml is not valid TOML: line 2"));
+  EXPECT_TRUE(submission_fails("a.toml", "[=a]", "a.toml is not valid TOML: line 1"));
   EXPECT_TRUE(submission_fails("a.toml", "a = '\xE9'", "not UTF-8"));
   EXPECT_TRUE(submission_fails("a.yaml", "model_repo: a/b", "not JSON, a Chaiverse page or"));
   EXPECT_TRUE(submission_fails("a.html", "<!DOCTYPE html>", "is HTML; open it in a browser"));
