@@ -146,8 +146,9 @@ def compress(folder: Path, kind: str, model: Any) -> None:
     config = {
         "quant_method": "compressed-tensors",
         "format": layout,
+        "quantization_status": "compressed",
         "ignore": ["lm_head"],
-        "config_groups": {"group_0": {"targets": ["Linear"], "weights": weights}},
+        "config_groups": {"group_0": {"targets": ["Linear"], "format": layout, "weights": weights}},
     }
     edit_config(folder, quantization_config=config)
 

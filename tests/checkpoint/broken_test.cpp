@@ -75,7 +75,7 @@ TEST(Broken, AHeaderThatLies) {
 
 TEST(Broken, DamagedBytesLoadOrAreRefusedButNeverCrash) {
   const ModelCopy model("llama-fp8-block");
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): a test must repeat
   int refused = 0;
   for (const char* name : {"config.json", "model.safetensors"}) {
     const std::string intact = read_file(model.path() / name);

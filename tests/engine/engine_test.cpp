@@ -110,7 +110,7 @@ TEST(Engine, TheReferenceBackEndGivesTheSameTokensForASeed) {
 
 TEST(Engine, ResultsDoNotDependOnTheBatchOrTheCache) {
   std::vector<GenerateRequest> requests;
-  std::mt19937 random(7);
+  std::mt19937 random(7);  // NOLINT(bugprone-random-generator-seed): a test must repeat
   const auto up_to = [&](int most) { return 1 + static_cast<int>(random() % most); };
   for (unsigned i = 0; i < 40; ++i) {
     // Three families of prompts, each cut at many lengths, so that they share pages.

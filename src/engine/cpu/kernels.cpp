@@ -45,12 +45,14 @@ HWY_INLINE void load_columns(const Bfloat16* columns, Floats& low, Floats& high)
   high = hn::BitCast(kF32, hn::And(pairs, hn::Set(kI32, ~0xffff)));
 }
 
+// The loops over rows are unrolled by request, here and below, or GCC keeps the sums in memory.
 template <int kRows, typename T>
 HWY_NOINLINE void float_tile(const FloatProduct& p, int first_row) {
   const float* in = p.in + first_row * p.in_stride;
   float* out = p.out + first_row * p.out_stride;
   Floats low[kRows];
   Floats high[kRows];
+#pragma GCC unroll 6
   for (int r = 0; r < kRows; ++r) {
     low[r] = high[r] = hn::Zero(kF32);
     if (p.accumulate) load_columns(out + r * p.out_stride, low[r], high[r]);
@@ -61,10 +63,11 @@ HWY_NOINLINE void float_tile(const FloatProduct& p, int first_row) {
     if (p.pieces) columns += p.pieces[piece] * kTile * kTile;
     const int end = std::min(start + piece_depth, p.depth);
     for (int k = start; k < end; ++k, columns += kTile) {
-      hwy::Prefetch(columns + kPrefetchBytes / sizeof(T));
+      hwy::Prefetch(reinterpret_cast<const char*>(columns) + kPrefetchBytes);
       Floats low_columns;
       Floats high_columns;
       load_columns(columns, low_columns, high_columns);
+#pragma GCC unroll 6
       for (int r = 0; r < kRows; ++r) {
         const Floats x = hn::Set(kF32, in[r * p.in_stride + k]);
         low[r] = hn::MulAdd(x, low_columns, low[r]);
@@ -72,6 +75,7 @@ HWY_NOINLINE void float_tile(const FloatProduct& p, int first_row) {
       }
     }
   }
+#pragma GCC unroll 6
   for (int r = 0; r < kRows; ++r) {
     hn::StoreU(low[r], kF32, out + r * p.out_stride);
     hn::StoreU(high[r], kF32, out + r * p.out_stride + kLanes);
@@ -103,18 +107,21 @@ HWY_NOINLINE void int8_tile(const Int8Product& p, int first_row) {
   const std::int16_t* in = p.in + first_row * p.in_stride;
   const auto* weights = reinterpret_cast<const std::int8_t*>(p.panel);
   Floats totals[kRows][2];
-  for (auto& total : totals) total[0] = total[1] = hn::Zero(kF32);
+#pragma GCC unroll 6
+  for (int r = 0; r < kRows; ++r) totals[r][0] = totals[r][1] = hn::Zero(kF32);
   for (int group = 0; group < p.groups; ++group) {
     Ints sums[kRows][2];
     Ints upper_sums[kRows][2];  // only where the widening product makes two vectors, as on NEON
+#pragma GCC unroll 6
     for (int r = 0; r < kRows; ++r) {
       sums[r][0] = sums[r][1] = upper_sums[r][0] = upper_sums[r][1] = hn::Zero(kI32);
     }
 #pragma GCC unroll 16
-    for (int pair = 0; pair < kInt8Group / 2; ++pair, in += 2, weights += 2 * kTile) {
+    for (std::ptrdiff_t pair = 0; pair < kInt8Group / 2; ++pair, in += 2, weights += 2 * kTile) {
       if (pair * 2 * kTile % 64 == 0) hwy::Prefetch(weights + kPrefetchBytes);
       const auto low = hn::PromoteTo(kI16, hn::LoadU(kBytes, weights));
       const auto high = hn::PromoteTo(kI16, hn::LoadU(kBytes, weights + kTile));
+#pragma GCC unroll 6
       for (int r = 0; r < kRows; ++r) {
         std::int32_t both = 0;
         std::memcpy(&both, in + r * p.in_stride, sizeof both);
@@ -123,15 +130,18 @@ HWY_NOINLINE void int8_tile(const Int8Product& p, int first_row) {
         add_products(x, high, sums[r][1], upper_sums[r][1]);
       }
     }
+#pragma GCC unroll 6
     for (int half = 0; half < 2; ++half, weights += kLanes * sizeof(Bfloat16)) {
       const auto bits = hn::LoadU(kScales, reinterpret_cast<const Bfloat16*>(weights));
       const Floats scale = hn::BitCast(kF32, hn::ShiftLeft<16>(hn::PromoteTo(kI32, bits)));
+#pragma GCC unroll 6
       for (int r = 0; r < kRows; ++r) {
         const Ints sum = hn::RearrangeToOddPlusEven(sums[r][half], upper_sums[r][half]);
         totals[r][half] = hn::MulAdd(hn::ConvertTo(kF32, sum), scale, totals[r][half]);
       }
     }
   }
+#pragma GCC unroll 6
   for (int r = 0; r < kRows; ++r) {
     const Floats scale = hn::Set(kF32, p.in_scales[first_row + r]);
     float* out = p.out + (first_row + r) * p.out_stride;
