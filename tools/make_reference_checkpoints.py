@@ -159,7 +159,7 @@ def add_lora(folder: Path, model: Any) -> None:
     is_gpt2 = model.config.model_type == "gpt2"
     targets = ["c_attn", "c_fc"] if is_gpt2 else ["q_proj", "v_proj", "down_proj"]
     norm = "transformer.ln_f" if is_gpt2 else "model.norm"
-    tensors = {}
+    tensors: dict[str, Any] = {}
     for name, module in model.named_modules():
         if name.endswith(tuple(targets)):
             weight = module.weight.T if is_gpt2 else module.weight
