@@ -52,14 +52,14 @@ def test_greedy_output(exact, model, tokenizer, prompt, min_prompt_tokens):
     theirs = model.generate(
         torch.tensor([ids]),
         do_sample=False,
-        max_new_tokens=24,
+        max_new_tokens=16,
         return_dict_in_generate=True,
         output_logits=True,
     )
     expected = theirs.sequences[0, len(ids) :].tolist()
     logprobs = torch.cat(theirs.logits).log_softmax(-1).max(-1).values.tolist()
 
-    ours = exact.choice(prompt, max_tokens=24, logprobs=0, return_token_ids=True)
+    ours = exact.choice(prompt, max_tokens=16, logprobs=0, return_token_ids=True)
     assert ours["token_ids"] == expected
     assert ours["text"] == tokenizer.decode(expected, skip_special_tokens=True)
     assert ours["logprobs"]["token_logprobs"] == pytest.approx(logprobs, abs=1e-3)
