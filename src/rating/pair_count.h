@@ -1,6 +1,10 @@
 #pragma once
 
+#include <span>
 #include <string>
+#include <vector>
+
+#include "rating/style.h"
 
 namespace corral::rating {
 
@@ -11,7 +15,16 @@ struct PairCount {
   double wins_a = 0;
   double wins_b = 0;
   double ties = 0;    // "both bad" included; a tie is half a win for each
-  std::string voter;  // read only under Options::voter_cap; empty if unknown, and then not capped
+  std::string voter;  // read only by cap_voters; empty if unknown, and then not capped
+  Style style;        // read only under Options::style_control
+
+  [[nodiscard]] double votes() const { return wins_a + wins_b + ties; }
 };
+
+// Weighs votes so that one voter's on a pair count as at most `cap` times the lower median of the
+// votes per voter on that pair: a lone tester counts in full, and one loud voter in a crowd does
+// not. Each unordered pair is treated on its own. The rows returned have no voter, and are merged
+// and sorted by (model_a, model_b, style). Throws an Error unless the cap is above 0.
+std::vector<PairCount> cap_voters(std::span<const PairCount> counts, double cap);
 
 }  // namespace corral::rating

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -13,9 +12,7 @@
 namespace corral::rating {
 namespace {
 
-constexpr double kPointsPerLogOdds = 400 / std::numbers::ln10;
 constexpr double kMeanRating = 1000;
-constexpr double kStandardErrorsFor95 = 1.959964;
 
 using Group = std::vector<std::size_t>;
 

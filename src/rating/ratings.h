@@ -5,8 +5,10 @@
 #include <set>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
+#include "rating/estimate.h"
 #include "rating/pair_count.h"
 
 namespace corral::rating {
@@ -32,18 +34,17 @@ struct Options {
   // Only these take a rank, among themselves. By default all do.
   std::optional<std::set<std::string>> ranked;
 
-  // One voter's votes on one pair together weigh at most this many votes.
+  // Passes the counts through cap_voters first.
   std::optional<double> voter_cap;
 
   // Fits what being model_a is worth, and leaves it out of the ratings.
   bool first_shown_advantage = false;
-};
 
-// In rating points, with its 95% interval.
-struct Estimate {
-  double value = 0;
-  double lower = 0;
-  double upper = 0;
+  // Fits what a step of each part of PairCount::style is worth, and leaves it out of the ratings.
+  bool style_control = false;
+
+  // Two models whose gap, the first minus the second, is wanted in Ratings::gap.
+  std::optional<std::pair<std::string, std::string>> gap_between;
 };
 
 // Within the model's group, from 1. All of a group's ranges hold together with 95% confidence.
@@ -60,10 +61,18 @@ struct ModelRating {
   int group = 1;                  // from 1, most battles first; groups are not comparable
 };
 
+// What one step of Style is worth.
+struct StyleEffects {
+  Estimate length;
+  Estimate markdown;
+};
+
 struct Ratings {
   std::vector<ModelRating> models;  // best first; a model with no vote is absent
   int num_groups = 0;
   std::optional<Estimate> first_shown_advantage;  // if asked for, and there is a vote
+  std::optional<StyleEffects> style_effects;      // likewise
+  std::optional<Estimate> gap;                    // if asked for, and the two are in one group
 };
 
 // A row in which a model meets itself says nothing and is skipped. Throws an Error for a count

@@ -1,0 +1,26 @@
+// The rating scale, and a number on it with its doubt.
+#pragma once
+
+#include <cmath>
+#include <numbers>
+
+namespace corral::rating {
+
+inline constexpr double kPointsPerLogOdds = 400 / std::numbers::ln10;
+inline constexpr double kStandardErrorsFor95 = 1.959964;
+
+// With its 95% interval. In rating points, unless said otherwise.
+struct Estimate {
+  double value = 0;
+  double lower = 0;
+  double upper = 0;
+
+  [[nodiscard]] double standard_error() const {
+    return (upper - lower) / (2 * kStandardErrorsFor95);
+  }
+};
+
+// The share of the votes, a tie being half, that a model takes from one it leads by these points.
+inline double win_chance(double lead) { return 1 / (1 + std::exp(-lead / kPointsPerLogOdds)); }
+
+}  // namespace corral::rating
