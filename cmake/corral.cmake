@@ -22,12 +22,14 @@ add_compile_options(-Wno-subobject-linkage -Wno-mismatched-new-delete)
 # Depends on every generated header, so that clang-tidy can run before a build.
 add_custom_target(generated_sources)
 
-# corral_library(NAME SOURCES ... [PUBLIC deps...] [PRIVATE deps...])
+# corral_library(NAME [GLUE] SOURCES ... [PUBLIC deps...] [PRIVATE deps...])
 #
 # Defines corral_NAME for the calling folder. Its include path is a directory that holds only a
 # link to that folder, so including a header of a folder that is not a dependency fails to compile.
+# GLUE marks code that mostly waits, where a quick build is worth more than full optimisation. It
+# is not -O0, since the linker may keep this folder's copy of a template for the whole program.
 function(corral_library name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;PUBLIC;PRIVATE")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "GLUE" "" "SOURCES;PUBLIC;PRIVATE")
   set(layer ${CMAKE_BINARY_DIR}/layers/${name})
   cmake_path(GET CMAKE_CURRENT_SOURCE_DIR FILENAME folder)
   file(MAKE_DIRECTORY ${layer})
@@ -35,6 +37,9 @@ function(corral_library name)
   add_library(corral_${name} STATIC ${arg_SOURCES})
   target_include_directories(corral_${name} PUBLIC ${layer})
   target_link_libraries(corral_${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
+  if(arg_GLUE)
+    target_compile_options(corral_${name} PRIVATE -O1)
+  endif()
 endfunction()
 
 # corral_test(NAME SOURCES ... USES deps...)

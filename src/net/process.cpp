@@ -101,6 +101,11 @@ Task<std::string> Process::wait() {
                                 : concat("exited with code ", WEXITSTATUS(status));
 }
 
+int Process::exit_code() const {
+  const int status = state_->child->native_exit_code();
+  return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+}
+
 int Process::id() const { return state_->child->id(); }
 
 }  // namespace corral::net

@@ -33,6 +33,9 @@ class Process {
   // Waits for its end, and describes it: "exited with code 2", "was killed by signal 9".
   Task<std::string> wait();
 
+  // After `wait`; -1 if a signal ended it.
+  [[nodiscard]] int exit_code() const;
+
   [[nodiscard]] int id() const;
 
  private:

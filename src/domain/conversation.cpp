@@ -1,0 +1,74 @@
+#include "domain/conversation.h"
+
+#include "base/text.h"
+#include "chat/presets.h"
+
+namespace corral {
+namespace {
+
+constexpr std::size_t kMaxSpeakerBytes = 100;
+constexpr std::size_t kAnyLength = std::string::npos;
+
+using Template = std::string chat::Formatter::*;
+constexpr std::pair<const char*, Template> kTemplates[] = {
+    {"memory_template", &chat::Formatter::memory_template},
+    {"prompt_template", &chat::Formatter::prompt_template},
+    {"bot_template", &chat::Formatter::bot_template},
+    {"user_template", &chat::Formatter::user_template},
+    {"response_template", &chat::Formatter::response_template},
+};
+
+}  // namespace
+
+chat::Conversation parse_conversation(const Json& json) {
+  Problems problems;
+  chat::Conversation conversation{.bot_name = "Bot", .user_name = "User"};
+  Fields fields(json, "", problems);
+  fields.read("memory", conversation.memory, kAnyLength);
+  fields.read("prompt", conversation.prompt, kAnyLength);
+  fields.read("bot_name", conversation.bot_name, kMaxSpeakerBytes);
+  fields.read("user_name", conversation.user_name, kMaxSpeakerBytes);
+  const Json& history = fields.take("chat_history");
+  if (!history.is_array()) problems.emplace_back("chat_history must be a list of messages.");
+  for (std::size_t i = 0; problems.empty() && i < history.size(); ++i) {
+    const auto sender = history[i].find("sender");
+    const auto message = history[i].find("message");
+    if (sender == history[i].end() || message == history[i].end() || !sender->is_string() ||
+        !message->is_string()) {
+      problems.push_back(concat("chat_history[", i, "] needs two strings, sender and message."));
+    } else {
+      conversation.chat_history.push_back({*sender, *message});
+    }
+  }
+  throw_if_any(problems);
+  return conversation;
+}
+
+Json conversation_json(const chat::Conversation& conversation) {
+  Json history = Json::array();
+  for (const chat::Message& message : conversation.chat_history) {
+    history.push_back({{"sender", message.sender}, {"message", message.message}});
+  }
+  return {{"memory", conversation.memory},
+          {"prompt", conversation.prompt},
+          {"bot_name", conversation.bot_name},
+          {"user_name", conversation.user_name},
+          {"chat_history", history}};
+}
+
+chat::Formatter parse_formatter(const Json& json, Problems& problems) {
+  chat::Formatter formatter = chat::preset_named(chat::kDefaultPreset).formatter;
+  Fields fields(json, "formatter", problems);
+  for (const auto& [name, member] : kTemplates) fields.read(name, formatter.*member, kAnyLength);
+  fields.read("truncate_by_message", formatter.truncate_by_message);
+  fields.refuse_unknown();
+  return formatter;
+}
+
+Json formatter_json(const chat::Formatter& formatter) {
+  Json json = {{"truncate_by_message", formatter.truncate_by_message}};
+  for (const auto& [name, member] : kTemplates) json[name] = formatter.*member;
+  return json;
+}
+
+}  // namespace corral

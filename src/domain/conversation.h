@@ -1,0 +1,19 @@
+// The JSON forms of the types in `chat`.
+#pragma once
+
+#include "chat/conversation.h"
+#include "chat/formatter.h"
+#include "domain/fields.h"
+
+namespace corral {
+
+// Ignores fields that it does not know. Throws an Error that names every fault.
+chat::Conversation parse_conversation(const Json& json);
+Json conversation_json(const chat::Conversation& conversation);
+
+// From an object of templates; those left out are the default preset's. Reads the form only:
+// chat::formatter_problems checks the templates.
+chat::Formatter parse_formatter(const Json& json, Problems& problems);
+Json formatter_json(const chat::Formatter& formatter);
+
+}  // namespace corral

@@ -1,0 +1,29 @@
+// Enumerations are stored and sent by name. Each has one table of names, in the order of its
+// values.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace corral {
+
+template <typename Enum>
+struct Names;
+
+template <typename Enum>
+std::string name_of(Enum value) {
+  return std::string(Names<Enum>::kAll.at(static_cast<std::size_t>(value)));
+}
+
+template <typename Enum>
+std::optional<Enum> named(std::string_view name) {
+  for (std::size_t i = 0; i < Names<Enum>::kAll.size(); ++i) {
+    if (Names<Enum>::kAll[i] == name) return static_cast<Enum>(i);
+  }
+  return std::nullopt;
+}
+
+}  // namespace corral

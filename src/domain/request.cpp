@@ -1,0 +1,139 @@
+#include "domain/request.h"
+
+#include "base/error.h"
+#include "base/text.h"
+#include "chat/presets.h"
+#include "domain/conversation.h"
+
+namespace corral {
+namespace {
+
+constexpr std::size_t kMaxFieldBytes = 4096;
+constexpr std::size_t kMaxModelNameBytes = 100;
+
+class RequestReader {
+ public:
+  RequestReader(const Json& body, const GenerationLimits& limits)
+      : fields_(body, "", problems_), limits_(limits) {}
+
+  SubmissionRequest read() {
+    Spec& spec = request_.spec;
+    spec.model_repo = line("model_repo");
+    if (spec.model_repo.empty()) problems_.emplace_back("model_repo is missing.");
+    spec.model_name = line("model_name", kMaxModelNameBytes);
+    request_.secrets.hub_token = line("hf_auth_token");
+    read_platform();
+    read_formatter();
+    GenerationParams defaults;
+    if (spec.platform == Platform::kRemote) {
+      defaults.best_of = 1;
+      read_remote();
+    } else {
+      read_native();
+    }
+    spec.params =
+        parse_generation_params(fields_.take("generation_params"), defaults, limits_, problems_);
+    if (!line("reward_repo").empty()) {
+      problems_.emplace_back(
+          "reward_repo cannot be used: this version ranks candidates by mean log-probability "
+          "only.");
+    }
+    fields_.take("reward_formatter");
+    fields_.refuse_unknown();
+    throw_if_any(problems_);
+    return request_;
+  }
+
+ private:
+  // A one-line string, trimmed.
+  std::string line(const std::string& field, std::size_t max_bytes = kMaxFieldBytes) {
+    std::string raw;
+    fields_.read(field, raw, max_bytes);
+    std::string text(trim(raw));
+    if (printable(text) != text || text.find_first_of("\n\t") != std::string::npos) {
+      problems_.push_back(field + " holds a control character.");
+    }
+    return text;
+  }
+
+  void read_platform() {
+    const std::string name = line("platform");
+    if (name.empty() || name == "mkml" || name == "coreweave/mkml") return;
+    const auto platform = named<Platform>(name);
+    if (!platform) return fields_.refuse("platform", "native or remote");
+    request_.spec.platform = *platform;
+  }
+
+  void read_formatter() {
+    const Json& formatter = fields_.take("formatter");
+    request_.has_formatter = !formatter.is_null();
+    try {
+      request_.spec.formatter = formatter.is_string()
+                                    ? chat::preset_named(formatter.get<std::string>()).formatter
+                                    : parse_formatter(formatter, problems_);
+    } catch (const Error& error) {
+      problems_.emplace_back(error.what());
+      return;
+    }
+    for (const std::string& problem : chat::formatter_problems(request_.spec.formatter)) {
+      problems_.push_back("formatter." + problem);
+    }
+  }
+
+  void read_source(const std::string& field, const std::string& text) {
+    if (text.empty()) return;
+    try {
+      request_.source = text.starts_with('/') ? RepoName{text} : parse_repo_name(text, field);
+    } catch (const Error& error) {
+      problems_.emplace_back(error.what());
+    }
+  }
+
+  void read_native() {
+    Spec& spec = request_.spec;
+    read_source("model_repo", spec.model_repo);
+    spec.model_repo = request_.source.repo;
+    spec.quantization = line("quantization");
+    if (spec.quantization.empty()) spec.quantization = "int8";
+    if (spec.quantization != "none" && spec.quantization != "int8" && spec.quantization != "fp8") {
+      fields_.refuse("quantization", "none, int8 or fp8");
+    }
+    for (const char* field :
+         {"endpoint_url", "endpoint_model", "endpoint_key", "endpoint_api", "tokenizer_repo"}) {
+      if (!line(field).empty()) problems_.push_back(concat(field, " needs platform \"remote\"."));
+    }
+  }
+
+  void read_remote() {
+    Endpoint& endpoint = request_.spec.endpoint;
+    endpoint.url = line("endpoint_url");
+    if (endpoint.url.ends_with('/')) endpoint.url.pop_back();
+    if (!endpoint.url.ends_with("/v1")) {
+      problems_.emplace_back("endpoint_url must be an address that ends in /v1.");
+    }
+    endpoint.model = line("endpoint_model");
+    if (endpoint.model.empty()) endpoint.model = request_.spec.model_repo;
+    if (const std::string api = line("endpoint_api"); !api.empty()) endpoint.api = api;
+    if (endpoint.api != "chat" && endpoint.api != "completions") {
+      fields_.refuse("endpoint_api", "chat or completions");
+    }
+    request_.secrets.endpoint_key = line("endpoint_key");
+    read_source("tokenizer_repo", line("tokenizer_repo"));
+    if (const std::string kind = line("quantization"); !kind.empty() && kind != "none") {
+      problems_.emplace_back("quantization does not apply to platform \"remote\".");
+    }
+  }
+
+  Problems problems_;
+  Fields fields_;
+  const GenerationLimits& limits_;
+  SubmissionRequest request_;
+};
+
+}  // namespace
+
+SubmissionRequest parse_submission_request(const Json& body, const GenerationLimits& limits) {
+  return RequestReader(body, limits).read();
+}
+
+}  // namespace corral

@@ -1,0 +1,27 @@
+// The body of a submission, and every check of it that needs no I/O.
+#pragma once
+
+#include <string>
+
+#include "domain/submission.h"
+
+namespace corral {
+
+struct Secrets {
+  std::string hub_token;
+  std::string endpoint_key;
+  bool may_use_operator_token = false;
+};
+
+struct SubmissionRequest {
+  Spec spec;
+  bool has_formatter = false;
+  // A Hub repo or a folder: the model, or on the remote platform the tokenizer. May be empty there.
+  RepoName source;
+  Secrets secrets;
+};
+
+// Throws a kInvalid Error that names every field at fault.
+SubmissionRequest parse_submission_request(const Json& body, const GenerationLimits& limits);
+
+}  // namespace corral

@@ -1,0 +1,131 @@
+#include "domain/settings.h"
+
+#include <algorithm>
+#include <variant>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace corral {
+namespace {
+
+using Strings = std::vector<std::string>;
+
+struct Setting {
+  std::string key;
+  std::variant<bool*, int*, double*, std::string*, Strings*> target;
+  int min = 0;
+  int max = 1 << 30;
+};
+
+std::vector<Setting> setting_table(Settings& s) {
+  return {
+      {"server.host", &s.server.host},
+      {"server.port", &s.server.port, 0, 65535},
+      {"server.data", &s.server.data},
+      {"server.allowed_hosts", &s.server.allowed_hosts},
+      {"access.public_pages", &s.access.public_pages},
+      {"access.public_logs", &s.access.public_logs},
+      {"access.allowed_folders", &s.access.allowed_folders},
+      {"access.allowed_endpoints", &s.access.allowed_endpoints},
+      {"limits.max_input_tokens", &s.limits.max_input_tokens, 1, 1 << 20},
+      {"limits.max_output_tokens", &s.limits.max_output_tokens, 1, 1 << 20},
+      {"limits.best_of", &s.limits.best_of, 1, 64},
+      {"pipeline.attempts", &s.pipeline.attempts, 1, 16},
+      {"pipeline.retry_delay_s", &s.pipeline.retry_delay_s},
+      {"pipeline.stall_timeout_s", &s.pipeline.stall_timeout_s},
+      {"workers.threads", &s.workers.threads, 0, 1024},
+      {"workers.memory_mb", &s.workers.memory_mb},
+      {"workers.cache_mb", &s.workers.cache_mb, 1, 1 << 20},
+      {"workers.start_timeout_s", &s.workers.start_timeout_s},
+      {"stress.requests", &s.stress.requests, 1, 1000},
+      {"stress.timeout_s", &s.stress.timeout_s},
+      {"arena.reply_timeout_s", &s.arena.reply_timeout_s},
+      {"arena.required_output_tokens", &s.arena.required_output_tokens},
+  };
+}
+
+void read_setting(const Setting& setting, const Json& value, Problems& problems) {
+  const Json object = {{setting.key, value}};
+  Fields fields(object, "", problems);
+  if (auto* const* flag = std::get_if<bool*>(&setting.target)) {
+    fields.read(setting.key, **flag);
+  } else if (auto* const* count = std::get_if<int*>(&setting.target)) {
+    fields.read(setting.key, **count, setting.min, setting.max);
+  } else if (auto* const* seconds = std::get_if<double*>(&setting.target)) {
+    fields.read(setting.key, **seconds, 0.001, 86400, "of seconds from 0.001 to 86400");
+  } else if (auto* const* text = std::get_if<std::string*>(&setting.target)) {
+    fields.read(setting.key, **text, 4096);
+  } else if (value.is_array() && std::all_of(value.begin(), value.end(),
+                                             [](const Json& item) { return item.is_string(); })) {
+    *std::get<Strings*>(setting.target) = value.get<Strings>();
+  } else {
+    fields.refuse(setting.key, "a list of strings");
+  }
+}
+
+Setting find_setting(Settings& settings, const std::string& key) {
+  std::string hint = did_you_mean(key, setting_keys());
+  for (const Setting& setting : setting_table(settings)) {
+    if (setting.key == key) return setting;
+    if (setting.key.ends_with("." + key)) hint = " (did you mean " + setting.key + "?)";
+  }
+  throw invalid("There is no setting " + key + hint + ".");
+}
+
+// A command line has no quotes, so the setting's type decides how its text is read.
+Json value_from_text(const Setting& setting, std::string_view text) {
+  if (std::holds_alternative<std::string*>(setting.target)) return text;
+  if (std::holds_alternative<Strings*>(setting.target) && !text.starts_with('[')) {
+    Json items = Json::array();
+    for (const std::string& item : split(text, ',')) {
+      if (!trim(item).empty()) items.push_back(trim(item));
+    }
+    return items;
+  }
+  const Json parsed = Json::parse(text, nullptr, false);
+  return parsed.is_discarded() || parsed.is_null() ? Json(text) : parsed;
+}
+
+}  // namespace
+
+void apply_settings(Settings& settings, const Json& tables) {
+  Problems problems;
+  const auto apply = [&](const std::string& key, const Json& value) {
+    try {
+      read_setting(find_setting(settings, key), value, problems);
+    } catch (const Error& error) {
+      problems.emplace_back(error.what());
+    }
+  };
+  for (const auto& table : tables.items()) {
+    if (!table.value().is_object()) {
+      apply(table.key(), table.value());
+      continue;
+    }
+    for (const auto& item : table.value().items()) {
+      apply(concat(table.key(), ".", item.key()), item.value());
+    }
+  }
+  throw_if_any(problems);
+}
+
+void apply_assignment(Settings& settings, std::string_view assignment) {
+  const std::size_t equals = assignment.find('=');
+  if (equals == std::string_view::npos) {
+    throw invalid(concat("A setting is written KEY=VALUE, not '", assignment, "'."));
+  }
+  const Setting setting = find_setting(settings, std::string(trim(assignment.substr(0, equals))));
+  Problems problems;
+  read_setting(setting, value_from_text(setting, trim(assignment.substr(equals + 1))), problems);
+  throw_if_any(problems);
+}
+
+std::vector<std::string> setting_keys() {
+  Settings unused;
+  std::vector<std::string> keys;
+  for (const Setting& setting : setting_table(unused)) keys.push_back(setting.key);
+  return keys;
+}
+
+}  // namespace corral

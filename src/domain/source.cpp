@@ -1,0 +1,61 @@
+#include "domain/source.h"
+
+#include <algorithm>
+#include <cctype>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace corral {
+namespace {
+
+bool is_repo_part(const std::string& part) {
+  const auto allowed = [](unsigned char c) {
+    return std::isalnum(c) != 0 || c == '-' || c == '_' || c == '.';
+  };
+  return !part.empty() && part.front() != '.' && std::ranges::all_of(part, allowed);
+}
+
+}  // namespace
+
+std::uint64_t Source::bytes() const {
+  std::uint64_t total = 0;
+  for (const SourceFile& file : files) total += file.bytes;
+  return total;
+}
+
+void to_json(Json& json, const Source& source) {
+  json["location"] = source.location;
+  json["commit"] = source.commit;
+  json["is_private"] = source.is_private;
+  json["files"] = Json::array();
+  for (const SourceFile& file : source.files) {
+    json["files"].push_back({{"name", file.name}, {"bytes", file.bytes}, {"hash", file.hash}});
+  }
+}
+
+void from_json(const Json& json, Source& source) {
+  source = {json.at("location"), json.at("commit"), json.at("is_private")};
+  for (const Json& file : json.at("files")) {
+    source.files.push_back({file.at("name"), file.at("bytes"), file.at("hash")});
+  }
+}
+
+RepoName parse_repo_name(std::string_view text, const std::string& field) {
+  constexpr std::string_view kPagePrefix = "https://huggingface.co/";
+  std::string_view rest = text.starts_with(kPagePrefix) ? text.substr(kPagePrefix.size()) : text;
+  if (rest.ends_with('/')) rest.remove_suffix(1);
+  const std::size_t at = rest.find('@');
+  RepoName name{std::string(rest.substr(0, at))};
+  if (at != std::string_view::npos) name.revision = rest.substr(at + 1);
+
+  const std::vector<std::string> parts = split(name.repo, '/');
+  if (parts.size() > 2 || !std::ranges::all_of(parts, is_repo_part) || rest.ends_with('@') ||
+      name.revision.starts_with('.')) {
+    throw invalid(concat(field, " must be a Hub repo (owner/name, with @revision if wanted) or ",
+                         "the absolute path of a folder, not '", text, "'."));
+  }
+  return name;
+}
+
+}  // namespace corral

@@ -1,0 +1,41 @@
+// Where a submission's files come from.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/json.h"
+
+namespace corral {
+
+struct SourceFile {
+  std::string name;
+  std::uint64_t bytes = 0;
+  std::string hash;  // "sha256:HEX" or "git:HEX"; empty for a folder's file until it is read
+};
+
+struct Source {
+  std::string location;  // a Hub repo, or an absolute path; empty if there are no files
+  std::string commit;
+  bool is_private = false;
+  std::vector<SourceFile> files;  // only those needed
+
+  [[nodiscard]] bool is_folder() const { return location.starts_with('/'); }
+  [[nodiscard]] std::uint64_t bytes() const;
+};
+
+void to_json(Json& json, const Source& source);
+void from_json(const Json& json, Source& source);
+
+struct RepoName {
+  std::string repo;
+  std::string revision;  // empty for the default branch
+};
+
+// From "owner/name", "name", either with "@revision", or the address of the repo's page. Throws an
+// Error that calls the text `field`.
+RepoName parse_repo_name(std::string_view text, const std::string& field);
+
+}  // namespace corral

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <type_traits>
+
+#include "net/async.h"
+
+namespace corral::store {
+
+class Sql;
+
+// The database, off the event loop. Each call is one transaction, made of the functions in this
+// folder's other headers. `work` runs on another thread and is never cut short, so it may refer to
+// the caller's locals. What it throws undoes its changes and reaches the caller.
+class Database {
+ public:
+  // Creates or migrates the file. Blocks.
+  explicit Database(const std::filesystem::path& file);
+  ~Database();
+
+  // Sees every write that has returned.
+  template <typename Work>
+  auto read(Work work) {
+    return transact(Access::kRead, std::move(work));
+  }
+
+  // Returns once the change is on disk. Writes that arrive together share one sync.
+  template <typename Work>
+  auto write(Work work) {
+    return transact(Access::kWrite, std::move(work));
+  }
+
+ private:
+  enum class Access { kRead, kWrite };
+  class Lane;
+
+  template <typename Work, typename T = std::invoke_result_t<Work, Sql&>>
+  net::Task<T> transact(Access access, Work work) {
+    if constexpr (std::is_void_v<T>) {
+      return enqueue(access, std::move(work));
+    } else {
+      return with_result<T>(access, std::move(work));
+    }
+  }
+
+  template <typename T>
+  net::Task<T> with_result(Access access, std::function<T(Sql&)> work) {
+    std::optional<T> result;
+    co_await enqueue(access, [&](Sql& sql) { result.emplace(work(sql)); });
+    co_return std::move(result).value();
+  }
+
+  net::Task<> enqueue(Access access, std::function<void(Sql&)> work);
+
+  std::unique_ptr<Lane> writer_;
+  std::unique_ptr<Lane> reader_;
+};
+
+}  // namespace corral::store

@@ -1,0 +1,117 @@
+#include "store/migrations.h"
+
+#include <array>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/text.h"
+
+namespace corral::store {
+namespace {
+
+// Migration N is entry N - 1. One that has been released never changes: add another.
+constexpr std::array kMigrations{
+    R"sql(
+CREATE TABLE migrations (number BIGINT PRIMARY KEY, applied_ms BIGINT NOT NULL);
+
+CREATE TABLE keys (
+  id TEXT PRIMARY KEY,
+  hash TEXT NOT NULL UNIQUE,
+  name TEXT NOT NULL,
+  role TEXT NOT NULL,
+  is_internal BIGINT NOT NULL,
+  created_ms BIGINT NOT NULL
+);
+
+CREATE TABLE submissions (
+  id TEXT PRIMARY KEY,
+  slug TEXT NOT NULL,
+  version BIGINT NOT NULL,
+  owner TEXT NOT NULL,
+  is_internal BIGINT NOT NULL,
+  created_ms BIGINT NOT NULL,
+  spec TEXT NOT NULL,
+  sealed_secrets TEXT NOT NULL,
+  source TEXT NOT NULL,
+  model TEXT NOT NULL,
+  artifact_id TEXT NOT NULL,
+  status TEXT NOT NULL,
+  status_reason TEXT NOT NULL,
+  protect_when_deployed BIGINT NOT NULL,
+  stage TEXT NOT NULL,
+  epoch BIGINT NOT NULL,
+  UNIQUE (slug, version)
+);
+CREATE INDEX submissions_by_status ON submissions (status);
+
+CREATE TABLE submission_logs (
+  submission_id TEXT NOT NULL REFERENCES submissions,
+  sequence BIGINT NOT NULL,
+  time_ms BIGINT NOT NULL,
+  level TEXT NOT NULL,
+  entry TEXT NOT NULL,
+  PRIMARY KEY (submission_id, sequence)
+);
+
+CREATE TABLE battles (
+  id TEXT PRIMARY KEY,
+  opener TEXT NOT NULL,
+  voter TEXT NOT NULL,
+  model_a TEXT NOT NULL REFERENCES submissions,
+  model_b TEXT NOT NULL REFERENCES submissions,
+  created_ms BIGINT NOT NULL
+);
+
+-- Apart from the battle, so that what people wrote can be erased while their votes count.
+CREATE TABLE battle_texts (
+  battle_id TEXT PRIMARY KEY REFERENCES battles,
+  conversation TEXT NOT NULL,
+  reply_a TEXT NOT NULL,
+  reply_b TEXT NOT NULL
+);
+
+-- Append-only.
+CREATE TABLE votes (
+  sequence INTEGER PRIMARY KEY,
+  battle_id TEXT NOT NULL UNIQUE REFERENCES battles,
+  voter TEXT NOT NULL,
+  model_a TEXT NOT NULL,
+  model_b TEXT NOT NULL,
+  winner TEXT NOT NULL,
+  created_ms BIGINT NOT NULL
+);
+CREATE INDEX votes_by_time ON votes (created_ms);
+
+-- A running sum of the votes, written in the same transaction as each.
+CREATE TABLE tallies (
+  model_a TEXT NOT NULL,
+  model_b TEXT NOT NULL,
+  winner TEXT NOT NULL,
+  count BIGINT NOT NULL,
+  PRIMARY KEY (model_a, model_b, winner)
+);
+)sql",
+};
+
+std::int64_t applied_migrations(Sql& sql) {
+  if (sql.query("SELECT 1 FROM sqlite_master WHERE name = 'migrations'").empty()) return 0;
+  return sql.query("SELECT MAX(number) FROM migrations")[0].integer(0);
+}
+
+}  // namespace
+
+void migrate(Sql& sql) {
+  const std::int64_t applied = applied_migrations(sql);
+  if (applied > std::ssize(kMigrations)) {
+    throw invalid(concat("The database has format ", applied, " and this version of Corral knows ",
+                         "only up to ", kMigrations.size(), "; run the newer version."));
+  }
+  for (std::int64_t number = applied + 1; number <= std::ssize(kMigrations); ++number) {
+    sql.query("BEGIN IMMEDIATE");
+    sql.run_script(kMigrations.at(number - 1));
+    sql.query("INSERT INTO migrations VALUES (?, ?)", {number, now_ms()});
+    sql.query("COMMIT");
+  }
+}
+
+}  // namespace corral::store

@@ -1,0 +1,93 @@
+#include "store/sqlite.h"
+
+#include <sqlite3.h>
+
+#include <memory>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace corral::store {
+namespace {
+
+constexpr int kBusyTimeoutMs = 10000;
+
+Value column_value(sqlite3_stmt* statement, int column) {
+  const int type = sqlite3_column_type(statement, column);
+  if (type == SQLITE_NULL) return {};
+  if (type == SQLITE_INTEGER) return std::int64_t{sqlite3_column_int64(statement, column)};
+  const auto* text = reinterpret_cast<const char*>(sqlite3_column_text(statement, column));
+  return std::string(text, sqlite3_column_bytes(statement, column));
+}
+
+int bind_value(sqlite3_stmt* statement, int index, const Value& value) {
+  if (const auto* number = std::get_if<std::int64_t>(&value)) {
+    return sqlite3_bind_int64(statement, index, *number);
+  }
+  if (const auto* text = std::get_if<std::string>(&value)) {
+    return sqlite3_bind_text64(statement, index, text->data(), text->size(), SQLITE_STATIC,
+                               SQLITE_UTF8);
+  }
+  return sqlite3_bind_null(statement, index);
+}
+
+}  // namespace
+
+std::int64_t Row::integer(std::size_t column) const {
+  const Value& value = values.at(column);
+  return std::holds_alternative<std::monostate>(value) ? 0 : std::get<std::int64_t>(value);
+}
+
+const std::string& Row::text(std::size_t column) const {
+  return std::get<std::string>(values.at(column));
+}
+
+Sql::Sql(const std::filesystem::path& file) : file_(file) {
+  if (const int code = sqlite3_open(file.c_str(), &connection_); code != SQLITE_OK) {
+    sqlite3_close(connection_);
+    throw internal(concat("Cannot open ", file.string(), ": ", sqlite3_errstr(code), "."));
+  }
+  sqlite3_busy_timeout(connection_, kBusyTimeoutMs);
+}
+
+Sql::~Sql() {
+  for (const auto& entry : compiled_) sqlite3_finalize(entry.second);
+  sqlite3_close(connection_);
+}
+
+std::vector<Row> Sql::query(const std::string& statement, const std::vector<Value>& values) {
+  sqlite3_stmt*& compiled = compiled_[statement];
+  if (compiled == nullptr) {
+    check(sqlite3_prepare_v2(connection_, statement.c_str(), -1, &compiled, nullptr));
+  }
+  const std::unique_ptr<sqlite3_stmt, decltype(&sqlite3_reset)> reset(compiled, sqlite3_reset);
+  int index = 0;
+  for (const Value& value : values) check(bind_value(compiled, ++index, value));
+
+  std::vector<Row> rows;
+  int code = sqlite3_step(compiled);
+  for (; code == SQLITE_ROW; code = sqlite3_step(compiled)) {
+    Row& row = rows.emplace_back();
+    for (int column = 0; column < sqlite3_column_count(compiled); ++column) {
+      row.values.push_back(column_value(compiled, column));
+    }
+  }
+  check(code);
+  return rows;
+}
+
+void Sql::run_script(const char* statements) {
+  check(sqlite3_exec(connection_, statements, nullptr, nullptr, nullptr));
+}
+
+bool Sql::in_transaction() const { return sqlite3_get_autocommit(connection_) == 0; }
+
+void Sql::check(int code) const {
+  if (code == SQLITE_OK || code == SQLITE_DONE) return;
+  const bool may_pass = code == SQLITE_BUSY || code == SQLITE_FULL;
+  throw Error(may_pass ? ErrorKind::kUnavailable : ErrorKind::kInternal,
+              concat("The database ", file_.filename().string(),
+                     " failed: ", sqlite3_errmsg(connection_), "."));
+}
+
+}  // namespace corral::store

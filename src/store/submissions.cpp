@@ -1,0 +1,117 @@
+#include "store/submissions.h"
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "domain/id.h"
+#include "store/sqlite.h"
+
+namespace corral::store {
+namespace {
+
+std::vector<Submission> select_submissions(Sql& sql, const std::string& condition,
+                                           const std::vector<Value>& values = {}) {
+  const std::string statement =
+      "SELECT id, owner, is_internal, created_ms, spec, sealed_secrets, source, model, artifact_id,"
+      " status, status_reason, protect_when_deployed, stage, epoch FROM submissions WHERE " +
+      condition + " ORDER BY created_ms, version";
+  std::vector<Submission> submissions;
+  for (const Row& row : sql.query(statement, values)) {
+    submissions.push_back({.id = row.text(0),
+                           .owner = row.text(1),
+                           .is_internal = row.integer(2) != 0,
+                           .created_ms = row.integer(3),
+                           .spec = parse_json(row.text(4), "A stored spec"),
+                           .sealed_secrets = row.text(5),
+                           .source = parse_json(row.text(6), "A stored source"),
+                           .model = parse_json(row.text(7), "A stored model"),
+                           .artifact_id = row.text(8),
+                           .status = named<Status>(row.text(9)).value(),
+                           .status_reason = row.text(10),
+                           .protect_when_deployed = row.integer(11) != 0,
+                           .stage = named<Stage>(row.text(12)).value(),
+                           .epoch = row.integer(13)});
+  }
+  return submissions;
+}
+
+}  // namespace
+
+void insert_submission(Sql& sql, Submission& submission, const std::string& name) {
+  const std::string slug = slug_of(name);
+  std::int64_t version =
+      sql.query("SELECT MAX(version) FROM submissions WHERE slug = ?", {slug})[0].integer(0);
+  // Two long names can be cut to one id.
+  do {
+    submission.id = submission_id(name, static_cast<int>(++version));
+  } while (find_submission(sql, submission.id));
+  sql.query("INSERT INTO submissions VALUES (?, ?, ?, ?, ?, ?, ?, ?, '', '', '', '', '', 0, '', 0)",
+            {submission.id, slug, version, submission.owner, std::int64_t{submission.is_internal},
+             submission.created_ms, dump_json(submission.spec), submission.sealed_secrets});
+  update_submission(sql, submission);
+}
+
+void update_submission(Sql& sql, const Submission& submission) {
+  sql.query(
+      "UPDATE submissions SET source = ?, model = ?, artifact_id = ?, status = ?,"
+      " status_reason = ?, protect_when_deployed = ?, stage = ?, epoch = ? WHERE id = ?",
+      {dump_json(submission.source), dump_json(submission.model), submission.artifact_id,
+       name_of(submission.status), submission.status_reason,
+       std::int64_t{submission.protect_when_deployed}, name_of(submission.stage), submission.epoch,
+       submission.id});
+}
+
+void change_status(Sql& sql, Submission& submission, Status status, const std::string& reason) {
+  if (!can_change(submission.status, status)) {
+    throw conflict(concat(submission.id, " is ", name_of(submission.status),
+                          ", so it cannot become ", name_of(status), "."));
+  }
+  submission.status = status;
+  submission.status_reason = reason;
+  update_submission(sql, submission);
+  append_log(sql, submission.id,
+             concat(submission.id, " status is now ", name_of(status), ": ", reason),
+             status == Status::kFailed ? "ERROR" : "INFO");
+}
+
+std::optional<Submission> find_submission(Sql& sql, const std::string& id) {
+  std::vector<Submission> found = select_submissions(sql, "id = ?", {id});
+  if (found.empty()) return std::nullopt;
+  return std::move(found.front());
+}
+
+Submission get_submission(Sql& sql, const std::string& id) {
+  auto submission = find_submission(sql, id);
+  if (!submission) throw not_found("There is no submission " + id + ".");
+  return *std::move(submission);
+}
+
+std::vector<Submission> all_submissions(Sql& sql) { return select_submissions(sql, "TRUE"); }
+
+std::vector<Submission> serving_submissions(Sql& sql) {
+  return select_submissions(sql, "status IN ('deployed', 'protected')");
+}
+
+std::vector<Submission> unfinished_submissions(Sql& sql) {
+  return select_submissions(sql, "status NOT IN ('failed', 'torndown') OR stage <> 'none'");
+}
+
+void append_log(Sql& sql, const std::string& id, const std::string& entry,
+                const std::string& level) {
+  sql.query(
+      "INSERT INTO submission_logs SELECT ?, COALESCE(MAX(sequence), 0) + 1, ?, ?, ?"
+      " FROM submission_logs WHERE submission_id = ?",
+      {id, now_ms(), level, printable(entry), id});
+}
+
+std::vector<LogEntry> read_log(Sql& sql, const std::string& id, std::int64_t skip) {
+  std::vector<LogEntry> log;
+  for (const Row& row : sql.query("SELECT time_ms, level, entry FROM submission_logs"
+                                  " WHERE submission_id = ? AND sequence > ? ORDER BY sequence",
+                                  {id, skip})) {
+    log.push_back({row.integer(0), row.text(1), row.text(2)});
+  }
+  return log;
+}
+
+}  // namespace corral::store

@@ -1,0 +1,37 @@
+// Submissions and their logs.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "domain/submission.h"
+
+namespace corral::store {
+
+class Sql;
+
+// Gives the submission the next id for `name`: a repo, or a folder's last name.
+void insert_submission(Sql& sql, Submission& submission, const std::string& name);
+
+// Writes the fields that can change.
+void update_submission(Sql& sql, const Submission& submission);
+
+// Changes the status, saves the submission and logs the reason. An illegal change is a kConflict.
+void change_status(Sql& sql, Submission& submission, Status status, const std::string& reason);
+
+std::optional<Submission> find_submission(Sql& sql, const std::string& id);
+// Throws kNotFound.
+Submission get_submission(Sql& sql, const std::string& id);
+
+// Each list is oldest first.
+std::vector<Submission> all_submissions(Sql& sql);
+std::vector<Submission> serving_submissions(Sql& sql);
+// Those that hold files or a worker, or are owed work.
+std::vector<Submission> unfinished_submissions(Sql& sql);
+
+void append_log(Sql& sql, const std::string& id, const std::string& entry,
+                const std::string& level = "INFO");
+std::vector<LogEntry> read_log(Sql& sql, const std::string& id, std::int64_t skip = 0);
+
+}  // namespace corral::store
