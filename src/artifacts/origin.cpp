@@ -1,0 +1,102 @@
+#include "artifacts/origin.h"
+
+#include <algorithm>
+
+#include "base/files.h"
+#include "base/text.h"
+#include "checkpoint/inspect.h"
+
+namespace corral::artifacts {
+namespace {
+
+constexpr std::uint64_t kMaxSmallFileBytes = 16'000'000;
+
+Source list_folder(const std::string& folder) {
+  std::error_code error;
+  const fs::directory_iterator entries(folder, error);
+  if (error) throw invalid("Cannot read the folder " + folder + ": " + error.message() + ".");
+  Source source{.location = folder};
+  for (const fs::directory_entry& entry : entries) {
+    if (entry.is_regular_file(error)) {
+      source.files.push_back({entry.path().filename(), entry.file_size()});
+    }
+  }
+  return source;
+}
+
+const SourceFile* file_named(const Source& source, std::string_view name) {
+  const auto found = std::ranges::find(source.files, name, &SourceFile::name);
+  return found == source.files.end() ? nullptr : &*found;
+}
+
+net::Task<std::optional<std::string>> read_small(Hub& hub, const Source& source, std::string name) {
+  const SourceFile* file = file_named(source, name);
+  if (file == nullptr) co_return std::nullopt;
+  if (file->bytes > kMaxSmallFileBytes) {
+    throw invalid(name + " is larger than the limit of " + human_bytes(kMaxSmallFileBytes) + ".");
+  }
+  if (source.is_folder()) {
+    co_return co_await net::blocking([&] { return read_file(fs::path(source.location) / name); });
+  }
+  net::Call call;
+  call.max_reply_bytes = kMaxSmallFileBytes;
+  co_return (co_await hub.get_file(source, *file, call)).body;
+}
+
+net::Task<Json> read_small_json(Hub& hub, const Source& source, std::string name) {
+  const std::optional<std::string> text = co_await read_small(hub, source, name);
+  co_return text ? parse_json(*text, name) : Json();
+}
+
+net::Task<std::optional<std::string>> read_chat_template(Hub& hub, const Source& source) {
+  if (auto text = co_await read_small(hub, source, "chat_template.jinja")) co_return text;
+  const Json config = co_await read_small_json(hub, source, "tokenizer_config.json");
+  if (!config.contains("chat_template")) co_return std::nullopt;
+  const Json& value = config["chat_template"];
+  // Some repos hold a list of named templates; the markers show in it all the same.
+  co_return value.is_string() ? value.get<std::string>() : dump_json(value);
+}
+
+std::vector<std::string> tokenizer_files(const Source& source) {
+  if (file_named(source, "tokenizer.json") == nullptr) {
+    throw invalid(source.location + " has no tokenizer.json.");
+  }
+  return {"tokenizer.json", "tokenizer_config.json", "special_tokens_map.json"};
+}
+
+}  // namespace
+
+net::Task<Inspection> inspect(Hub& hub, RepoName name, Wanted wanted) {
+  Source all;
+  if (name.repo.starts_with('/')) {
+    all = co_await net::blocking([&] { return list_folder(name.repo); });
+  } else {
+    all = co_await hub.list(name);
+  }
+
+  Inspection found{.source = all};
+  std::vector<std::string> needed;
+  if (wanted == Wanted::kModel) {
+    std::vector<std::string> names;
+    names.reserve(all.files.size());
+    for (const SourceFile& file : all.files) names.push_back(file.name);
+    const Json index = co_await read_small_json(hub, all, std::string(checkpoint::kIndexFile));
+    needed = checkpoint::needed_files(names, index);
+    found.config = co_await read_small_json(hub, all, "config.json");
+  } else {
+    needed = tokenizer_files(all);
+  }
+  std::vector<SourceFile>& files = found.source.files;
+  std::erase_if(files, [&](const SourceFile& file) {
+    return std::ranges::find(needed, file.name) == needed.end();
+  });
+  std::ranges::sort(files, {}, &SourceFile::name);
+
+  if (!all.is_folder()) {
+    co_await hub.prove_access(all, *std::ranges::max_element(files, {}, &SourceFile::bytes));
+  }
+  found.chat_template = co_await read_chat_template(hub, all);
+  co_return found;
+}
+
+}  // namespace corral::artifacts

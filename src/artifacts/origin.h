@@ -1,0 +1,23 @@
+// Looks at a model where it lives, on the Hub or in a folder, without moving its weights.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "artifacts/hub.h"
+
+namespace corral::artifacts {
+
+enum class Wanted { kModel, kTokenizer };
+
+struct Inspection {
+  Source source;  // with only the files that are needed
+  Json config;    // null for Wanted::kTokenizer
+  std::optional<std::string> chat_template;
+};
+
+// Lists the repo or folder, proves that the weights can be read, and reads the small JSON files.
+// Throws a kInvalid Error if the files that Corral needs are not there.
+net::Task<Inspection> inspect(Hub& hub, RepoName name, Wanted wanted);
+
+}  // namespace corral::artifacts

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "artifacts/folder_store.h"
+#include "artifacts/hub.h"
+#include "auth/vault.h"
+#include "domain/settings.h"
+#include "net/client.h"
+#include "runtime/workers.h"
+#include "serving/replier.h"
+#include "store/database.h"
+
+namespace corral::pipeline {
+
+// What the pipeline works with. All of it outlives the pipeline.
+struct Context {
+  const Settings& settings;
+  store::Database& database;
+  const auth::Vault& vault;
+  net::Client& client;
+  const artifacts::FolderStore& artifacts;
+  runtime::Workers& workers;
+  serving::Replier& replier;
+
+  [[nodiscard]] artifacts::HubOptions hub_options(const Secrets& secrets) const {
+    const bool borrows = secrets.hub_token.empty() && secrets.may_use_operator_token;
+    return {artifacts::hub_endpoint(),
+            borrows ? artifacts::operator_hub_token() : secrets.hub_token,
+            settings.pipeline.stall_timeout_s};
+  }
+};
+
+}  // namespace corral::pipeline

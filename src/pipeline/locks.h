@@ -1,0 +1,26 @@
+#pragma once
+
+#include <memory>
+#include <set>
+#include <string>
+
+#include "net/async.h"
+
+namespace corral::pipeline {
+
+// Mutexes by name, for tasks on the event loop.
+class Locks {
+ public:
+  using Guard = std::shared_ptr<void>;  // held until it is reset or destroyed
+
+  explicit Locks(const net::Executor& executor) : released_(executor) {}
+
+  [[nodiscard]] bool is_held(const std::string& name) const { return held_.contains(name); }
+  net::Task<Guard> lock(std::string name);
+
+ private:
+  std::set<std::string> held_;
+  net::Signal released_;
+};
+
+}  // namespace corral::pipeline

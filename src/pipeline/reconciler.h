@@ -1,0 +1,54 @@
+// Makes the workers, the files and the running stages match the database.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "pipeline/run.h"
+
+namespace corral::pipeline {
+
+class Reconciler {
+ public:
+  Reconciler(const net::Executor& executor, const Context& context);
+  ~Reconciler();
+
+  // Works until it is cancelled, then stops every stage and every worker.
+  net::Task<> run();
+
+  // Asks for a pass soon.
+  void wake();
+  // Returns after a whole pass that began after this call.
+  net::Task<> catch_up();
+
+  // Nothing unless a stage of that submission is running.
+  [[nodiscard]] std::optional<Progress> progress(const std::string& id) const;
+
+ private:
+  struct Running;
+
+  net::Task<> loop();
+  net::Task<> pass();
+  net::Task<> release_unused(const std::vector<Submission>& submissions);
+  net::Task<> finish_clean_up(const Submission& submission, double seconds);
+  net::Task<> start(const Submission& submission);
+  net::Task<> execute(Run& run);
+  net::Task<> stop_everything();
+
+  net::Executor executor_;
+  const Context& context_;
+  Locks locks_;
+  std::map<std::string, std::unique_ptr<Running>> running_;  // changed only by `pass`
+  bool wanted_ = true;
+  net::Signal woken_;
+  std::int64_t passes_begun_ = 0;
+  std::int64_t passes_done_ = 0;
+  net::Signal passed_;
+};
+
+// Notes a worker's death in the log of each submission that it served.
+net::Task<> log_worker_death(store::Database& database, std::string worker, std::string cause);
+
+}  // namespace corral::pipeline

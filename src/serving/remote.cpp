@@ -1,0 +1,90 @@
+#include "serving/remote.h"
+
+#include "base/text.h"
+#include "serving/completions.h"
+
+namespace corral::serving {
+namespace {
+
+// OpenAI takes no more. Corral cuts each reply at all of them anyway.
+constexpr std::size_t kMaxRemoteStops = 4;
+
+Json remote_body(const Spec& spec, Json input) {
+  const bool is_chat = spec.endpoint.api == "chat";
+  Json body = sampling_fields(spec.params);
+  body["model"] = spec.endpoint.model;
+  body[is_chat ? "messages" : "prompt"] = std::move(input);
+  for (const std::string& word : spec.params.stopping_words) {
+    if (body["stop"].size() < kMaxRemoteStops) body["stop"].push_back(word);
+  }
+  if (spec.params.best_of > 1) body["logprobs"] = is_chat ? Json(true) : Json(1);
+  return body;
+}
+
+// Some endpoints quote the key that they refuse.
+std::string without_key(std::string text, const std::string& key) {
+  constexpr std::string_view kMask = "[key]";
+  for (std::size_t at = key.empty() ? text.npos : text.find(key); at != text.npos;
+       at = text.find(key, at + kMask.size())) {
+    text.replace(at, key.size(), kMask);
+  }
+  return text;
+}
+
+}  // namespace
+
+std::vector<std::string> unapplied_settings(const Spec& spec) {
+  if (spec.platform != Platform::kRemote) return {};
+  std::vector<std::string> names{"top_k"};
+  if (spec.params.min_p > 0) names.emplace_back("min_p");
+  if (spec.endpoint.api == "chat") names.emplace_back("formatter");
+  return names;
+}
+
+Json chat_messages(const chat::Conversation& conversation) {
+  Json messages = Json::array();
+  const std::string system(trim(conversation.memory + "\n\n" + conversation.prompt));
+  if (!system.empty()) messages.push_back({{"role", "system"}, {"content", system}});
+  for (const chat::Message& message : conversation.chat_history) {
+    messages.push_back({{"role", conversation.is_from_bot(message) ? "assistant" : "user"},
+                        {"content", message.message}});
+  }
+  return messages;
+}
+
+net::Task<std::vector<chat::Candidate>> generate_remotely(net::Client& client, const Spec& spec,
+                                                          std::string key, Json input) {
+  Json body = remote_body(spec, std::move(input));
+  net::Call call{.method = "POST", .bearer = key, .timeout_s = 0};
+  call.url =
+      spec.endpoint.url + (spec.endpoint.api == "chat" ? "/chat/completions" : "/completions");
+
+  // Some endpoints ignore `n`, so the choices are counted.
+  const auto wanted = static_cast<std::size_t>(spec.params.best_of);
+  std::vector<chat::Candidate> candidates;
+  while (candidates.size() < wanted) {
+    body["n"] = wanted - candidates.size();
+    call.body = dump_json(body);
+    const net::Reply reply = co_await client.send(call);
+    if (!reply.ok()) {
+      const std::string complaint = without_key(reply.complaint(), key);
+      // OpenAI's newer models take the limit only under its newer name.
+      if (body.contains("max_tokens") &&
+          complaint.find("max_completion_tokens") != complaint.npos) {
+        body["max_completion_tokens"] = spec.params.max_output_tokens;
+        body.erase("max_tokens");
+        continue;
+      }
+      const bool may_pass = net::error_kind(reply.status) == ErrorKind::kUnavailable;
+      throw Error(may_pass ? ErrorKind::kUnavailable : ErrorKind::kInvalid,
+                  concat("The endpoint answered ", reply.status, ": ", complaint));
+    }
+    for (chat::Candidate& candidate : read_choices(reply.body, spec.params)) {
+      candidates.push_back(std::move(candidate));
+    }
+  }
+  candidates.resize(wanted);
+  co_return candidates;
+}
+
+}  // namespace corral::serving

@@ -1,0 +1,1 @@
+corral_test(evaluation SOURCES evaluation_test.cpp USES corral_evaluation)
