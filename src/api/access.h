@@ -1,0 +1,33 @@
+// Who is calling, and whether they may.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "api/services.h"
+#include "net/http.h"
+
+namespace corral::api {
+
+using Viewer = std::optional<Principal>;  // nothing for the public
+
+// Refuses a request that names another site in `Host` or `Origin`. That is what stops a web page
+// from reaching a server on the same machine or network through its visitor's browser.
+void check_host_and_origin(const Settings& settings, const net::Request& request);
+
+// The holder of the request's key, who must be an admin or have `role`. Cookies are not read.
+net::Task<Principal> require(const Services& services, const net::Request& request, Role role);
+net::Task<Principal> require_any_key(const Services& services, const net::Request& request);
+
+// For what is public unless the operator closes it. A key in a header must be valid; a sign-in
+// cookie that no longer is counts as none.
+net::Task<Viewer> viewer_of(const Services& services, const net::Request& request);
+
+// The values for `Set-Cookie`. An empty key signs out.
+std::string sign_in_cookie(const auth::Vault& vault, const std::string& key);
+std::string new_voter_cookie(const auth::Vault& vault);
+
+// The voter that the battle page's cookie names, if the request has a genuine one.
+std::optional<std::string> cookie_voter(const auth::Vault& vault, const net::Request& request);
+
+}  // namespace corral::api

@@ -1,0 +1,186 @@
+#include "api/record.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "domain/conversation.h"
+#include "serving/remote.h"
+#include "store/submissions.h"
+
+namespace corral::api {
+namespace {
+
+constexpr std::size_t kModelGroupBytes = 24;
+
+bool is_masked(const Submission& submission, const Viewer& viewer) {
+  if (!submission.is_native() || !submission.source.is_private) return false;
+  return !viewer || (viewer->role != Role::kApp && !submission.is_managed_by(*viewer));
+}
+
+std::string repo_seen_by(const Submission& submission, const Viewer& viewer) {
+  const std::string& repo = submission.spec.model_repo;
+  if (is_masked(submission, viewer)) return "private";
+  if (!repo.starts_with('/') || (viewer && submission.is_managed_by(*viewer))) return repo;
+  return fs::path(repo + "/").lexically_normal().parent_path().filename();
+}
+
+// A figure that was not measured is null, with the reason under `not_measured`.
+void leave_unmeasured(Json& row, std::initializer_list<const char*> fields, const char* reason) {
+  for (const char* field : fields) {
+    row[field] = nullptr;
+    row["not_measured"][field] = reason;
+  }
+}
+
+void add_model(Json& row, const Submission& submission) {
+  const Spec& spec = submission.spec;
+  row["platform"] = name_of(spec.platform);
+  row["best_of"] = spec.params.best_of;
+  row["max_input_tokens"] = spec.params.max_input_tokens;
+  row["max_output_tokens"] = spec.params.max_output_tokens;
+  row["reward_model"] = nullptr;
+  row["candidate_ranking"] = "mean log-probability";
+  row["unapplied_settings"] = serving::unapplied_settings(spec);
+  if (!submission.is_native()) {
+    return leave_unmeasured(
+        row,
+        {"model_architecture", "model_num_parameters", "model_size", "quantization", "gpu_counts"},
+        "a remote endpoint does not tell");
+  }
+  row["model_architecture"] = submission.model.architecture;
+  row["quantization"] = spec.quantization;
+  row["gpu_counts"] = Json::object();
+  if (const auto& parameters = submission.model.parameters) {
+    row["model_num_parameters"] = *parameters;
+    row["model_size"] = model_size(*parameters);
+  } else {
+    leave_unmeasured(row, {"model_num_parameters", "model_size"}, "the weights have not been read");
+  }
+}
+
+void add_standing(Json& row, const arena::Standing& standing) {
+  row["num_battles"] = standing.battles;
+  row["num_wins"] = standing.wins;
+  row["num_ties"] = standing.ties;
+  row["num_both_bad"] = standing.both_bad;
+  if (!standing.rating) {
+    return leave_unmeasured(row,
+                            {"win_ratio", "celo_rating", "rating_lower", "rating_upper",
+                             "rating_group", "rank_best", "rank_worst"},
+                            "it has no votes");
+  }
+  const rating::ModelRating& rated = *standing.rating;
+  row["win_ratio"] = static_cast<double>(2 * standing.wins + standing.ties) /
+                     static_cast<double>(2 * standing.battles);
+  row["celo_rating"] = rated.rating.value;
+  row["rating_lower"] = rated.rating.lower;
+  row["rating_upper"] = rated.rating.upper;
+  row["rating_group"] = rated.group;
+  if (!rated.rank) return leave_unmeasured(row, {"rank_best", "rank_worst"}, "it is ineligible");
+  row["rank_best"] = rated.rank->best;
+  row["rank_worst"] = rated.rank->worst;
+}
+
+}  // namespace
+
+std::string model_size(std::uint64_t parameters) {
+  auto value = static_cast<double>(parameters);
+  for (const char* unit : {"", "K", "M"}) {
+    if (value < 999.5) return concat(std::lround(value), unit);
+    value /= 1000;
+  }
+  return concat(std::lround(value), "B");
+}
+
+std::string id_seen_by(const Services& services, const Submission& submission,
+                       const Viewer& viewer) {
+  if (!is_masked(submission, viewer)) return submission.id;
+  return "private-" + services.vault.pseudonym("submission:" + submission.id).substr(0, 10);
+}
+
+Json record(const Services& services, const Submission& submission,
+            const arena::Standings& standings, const Viewer& viewer) {
+  const std::string id = id_seen_by(services, submission, viewer);
+  const std::string repo = repo_seen_by(submission, viewer);
+  const bool has_commit =
+      submission.is_native() && !submission.source.commit.empty() && id == submission.id;
+  Json row;
+  row["submission_id"] = id;
+  row["model_name"] = submission.spec.model_name.empty() ? id : submission.spec.model_name;
+  row["display_name"] = row["model_name"];
+  row["developer_uid"] = submission.owner;
+  row["is_internal_developer"] = submission.is_internal;
+  row["status"] = name_of(submission.status);
+  row["timestamp"] = iso_time(submission.created_ms);
+  row["us_pacific_date"] = pacific_date(submission.created_ms);
+  row["submission_type"] = "basic";
+  row["ranking_group"] = "single";
+  row["model_repo"] = repo;
+  row["language_model"] = repo;
+  row["model_group"] = utf8_prefix(repo, kModelGroupBytes);
+  row["model_revision"] = has_commit ? Json(submission.source.commit) : Json();
+  if (const auto reason = arena::ineligible_reason(submission, services.settings)) {
+    row["ineligible_reason"] = *reason;
+  }
+  add_model(row, submission);
+  add_standing(row, standings.of(submission.id));
+  leave_unmeasured(row, {"family_friendly_score", "family_friendly_standard_error"},
+                   "this version has no safety judge");
+  leave_unmeasured(row, {"latencies", "throughput_3p7s"}, "this version has no profiler");
+  return row;
+}
+
+net::Task<std::vector<Json>> leaderboard_rows(const Services& services, Viewer viewer,
+                                              std::optional<arena::Window> window) {
+  arena::Leaderboard& leaderboard = services.leaderboard;
+  auto fitting = window ? leaderboard.standings_in(*window) : leaderboard.standings();
+  const std::shared_ptr<const arena::Standings> standings = co_await std::move(fitting);
+  std::vector<Submission> submissions = co_await services.database.read(store::all_submissions);
+  co_return co_await net::blocking([&] {
+    std::ranges::stable_sort(submissions, {}, [&](const Submission& submission) {
+      const auto rated = standings->of(submission.id).rating;
+      return std::tuple(!rated, rated ? rated->group : 0, rated ? -rated->rating.value : 0.0);
+    });
+    std::vector<Json> rows;
+    for (const Submission& submission : submissions) {
+      if (submission.status == Status::kFailed && !standings->of(submission.id).rating) continue;
+      rows.push_back(record(services, submission, *standings, viewer));
+    }
+    return rows;
+  });
+}
+
+net::Task<Json> details(const Services& services, std::string id, std::int64_t skip) {
+  std::vector<LogEntry> log;
+  const Submission submission = co_await services.database.read([&](store::Sql& sql) {
+    log = store::read_log(sql, id, skip);
+    return store::get_submission(sql, id);
+  });
+  const Spec& spec = submission.spec;
+  Json fields;
+  fields["generation_params"] = spec.params;
+  fields["formatter"] = formatter_json(spec.formatter);
+  if (!submission.is_native()) {
+    fields["endpoint_url"] = spec.endpoint.url;
+    fields["endpoint_model"] = spec.endpoint.model;
+    fields["endpoint_api"] = spec.endpoint.api;
+  }
+  fields["status"] = name_of(submission.status);
+  fields["status_reason"] = submission.status_reason;
+  fields["stage"] = submission.stage == Stage::kNone ? Json() : Json(name_of(submission.stage));
+  fields["progress"] = nullptr;
+  if (const auto progress = services.reconciler.progress(id);
+      progress && submission.status == Status::kPending) {
+    fields["progress"] = {{"share", or_null(progress->share)}, {"detail", progress->detail}};
+  }
+  fields["logs"] = Json::array();
+  for (const LogEntry& line : log) {
+    fields["logs"].push_back(
+        {{"timestamp", iso_time(line.time_ms)}, {"level", line.level}, {"entry", line.entry}});
+  }
+  co_return fields;
+}
+
+}  // namespace corral::api

@@ -1,0 +1,33 @@
+#include "api/routes.h"
+
+#include <charconv>
+
+#include "base/system.h"
+
+namespace corral::api {
+namespace {
+
+net::Task<net::Response> health(const Services& /*services*/, const net::Request& /*request*/) {
+  co_return net::json_response({{"status", "ok"}, {"version", version()}});
+}
+
+}  // namespace
+
+void add_routes(net::Router& router, const Services& services) {
+  router.add("GET", "/health", bound(services, health));
+  add_key_routes(router, services);
+  add_submission_routes(router, services);
+  add_arena_routes(router, services);
+}
+
+std::int64_t query_count(const net::Request& request, const std::string& name) {
+  const std::string text = net::lookup(request.query, name);
+  std::int64_t count = 0;
+  const auto parsed = std::from_chars(text.data(), text.data() + text.size(), count);
+  if (!text.empty() && (parsed.ec != std::errc{} || *parsed.ptr != '\0' || count < 0)) {
+    throw invalid(name + " must be a whole number, 0 or more.");
+  }
+  return count;
+}
+
+}  // namespace corral::api

@@ -1,0 +1,25 @@
+// The JSON routes. docs/api.md describes each.
+#pragma once
+
+#include "api/services.h"
+#include "net/router.h"
+
+namespace corral::api {
+
+void add_routes(net::Router& router, const Services& services);
+
+// Its parts.
+void add_key_routes(net::Router& router, const Services& services);
+void add_submission_routes(net::Router& router, const Services& services);
+void add_arena_routes(net::Router& router, const Services& services);
+
+using Route = net::Task<net::Response> (*)(const Services&, const net::Request&);
+
+// A whole number in the query, 0 or more; 0 if it is absent.
+std::int64_t query_count(const net::Request& request, const std::string& name);
+
+inline net::Handler bound(const Services& services, Route route) {
+  return [&services, route](const net::Request& request) { return route(services, request); };
+}
+
+}  // namespace corral::api

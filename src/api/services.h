@@ -1,0 +1,19 @@
+#pragma once
+
+#include "arena/battles.h"
+#include "arena/leaderboard.h"
+#include "auth/keys.h"
+#include "pipeline/context.h"
+#include "pipeline/reconciler.h"
+
+namespace corral::api {
+
+// What the routes and the pages work with. All of it outlives them.
+struct Services : pipeline::Context {
+  auth::Keys& keys;
+  pipeline::Reconciler& reconciler;
+  arena::Leaderboard& leaderboard;
+  arena::Battles& battles;
+};
+
+}  // namespace corral::api

@@ -1,0 +1,111 @@
+#include "api/record.h"
+#include "api/routes.h"
+#include "base/text.h"
+#include "domain/conversation.h"
+#include "pipeline/commands.h"
+#include "pipeline/intake.h"
+#include "store/submissions.h"
+
+namespace corral::api {
+namespace {
+
+using pipeline::Command;
+
+net::Task<Submission> named_submission(const Services& services, const net::Request& request) {
+  return services.database.read(
+      [&request](store::Sql& sql) { return store::get_submission(sql, request.params.at("id")); });
+}
+
+net::Task<net::Response> submit(const Services& services, const net::Request& request) {
+  const Principal caller = co_await require(services, request, Role::kDeveloper);
+  const std::string id = co_await pipeline::submit(services, caller, request.json());
+  services.reconciler.wake();
+  co_return net::json_response({{"submission_id", id}});
+}
+
+net::Task<net::Response> list_submissions(const Services& services, const net::Request& request) {
+  const Principal caller = co_await require_any_key(services, request);
+  const std::vector<Submission> all = co_await services.database.read(store::all_submissions);
+  Json statuses = Json::object();
+  for (const Submission& submission : all) {
+    const bool can_chat = caller.role == Role::kApp && is_serving(submission.status);
+    if (can_chat || submission.is_managed_by(caller)) {
+      statuses[submission.id] = name_of(submission.status);
+    }
+  }
+  co_return net::json_response(statuses);
+}
+
+net::Task<net::Response> show_submission(const Services& services, const net::Request& request) {
+  const Principal caller = co_await require(services, request, Role::kDeveloper);
+  // First, so that the record is never older than the status.
+  const Json own =
+      co_await details(services, request.params.at("id"), query_count(request, "logs_after"));
+  const Submission submission = co_await named_submission(services, request);
+  if (!submission.is_managed_by(caller)) {
+    throw forbidden("Only its developer or an admin can read " + submission.id + ".");
+  }
+  const auto standings = co_await services.leaderboard.standings();
+  Json reply = record(services, submission, *standings, caller);
+  reply.update(own);
+  co_return net::json_response(reply);
+}
+
+net::Task<net::Response> chat_with(const Services& services, const net::Request& request) {
+  const Principal caller = co_await require_any_key(services, request);
+  const Submission submission = co_await named_submission(services, request);
+  if (caller.role != Role::kApp && !submission.is_managed_by(caller)) {
+    throw forbidden("A developer can chat only with their own submissions.");
+  }
+  if (!is_serving(submission.status)) {
+    throw conflict(concat(submission.id, " is ", name_of(submission.status),
+                          "; only a deployed submission can chat."));
+  }
+  const chat::Conversation conversation = parse_conversation(request.json());
+  const serving::Answer answer = co_await services.replier.reply(
+      submission, conversation, services.settings.arena.reply_timeout_s);
+  Json candidates = Json::array();
+  for (const chat::Candidate& candidate : answer.candidates) {
+    candidates.push_back({{"text", candidate.text}, {"reward", or_null(candidate.reward)}});
+  }
+  co_return net::json_response({{"model_name", submission.display_name()},
+                                {"model_input", answer.model_input},
+                                {"input_tokens", answer.input_tokens},
+                                {"reward_input", nullptr},
+                                {"candidates", candidates},
+                                {"model_output", answer.text}});
+}
+
+net::Task<net::Response> run_command(const Services& services, const net::Request& request,
+                                     Command command) {
+  const Principal caller = co_await require(services, request, Role::kDeveloper);
+  const Submission changed = co_await services.database.write([&](store::Sql& sql) {
+    return pipeline::apply_command(sql, request.params.at("id"), command, caller);
+  });
+  services.reconciler.wake();
+  if (changed.stage == Stage::kCleanUp) co_await services.reconciler.catch_up();
+  co_return net::json_response(
+      {{"submission_id", changed.id}, {"status", name_of(changed.status)}});
+}
+
+}  // namespace
+
+void add_submission_routes(net::Router& router, const Services& services) {
+  router.add("POST", "/models/submit", bound(services, submit));
+  router.add("GET", "/models", bound(services, list_submissions));
+  router.add("GET", "/models/{id}", bound(services, show_submission));
+  router.add("POST", "/models/{id}/chat", bound(services, chat_with));
+  for (const std::string name : Names<Command>::kAll) {
+    const Command command = named<Command>(name).value();
+    const net::Handler handler = [&services, command](const net::Request& request) {
+      return run_command(services, request, command);
+    };
+    router.add("POST", "/models/{id}/" + name, handler);
+    // Chai's client sends these as GET. That is safe, since no cookie can authorise them.
+    if (command != Command::kProtect && command != Command::kUnprotect) {
+      router.add("GET", "/models/{id}/" + name, handler);
+    }
+  }
+}
+
+}  // namespace corral::api
