@@ -1,12 +1,11 @@
-corral_library(cli_core SOURCES command.cpp table.cpp PUBLIC corral_base PRIVATE CLI11::CLI11)
-target_compile_options(corral_cli_core PRIVATE -O0)  # runs once, and CLI11 is slow to optimise
+corral_library(cli_core GLUE SOURCES command.cpp table.cpp PUBLIC corral_base PRIVATE CLI11::CLI11)
 
 find_package(ICU REQUIRED COMPONENTS uc)
 corral_library(cli_text_file SOURCES text_file.cpp PUBLIC corral_base PRIVATE ICU::uc)
 
 find_package(tomlplusplus CONFIG REQUIRED)
-corral_library(cli_submission_file
-  SOURCES chaiverse_page.cpp submission_file.cpp
+corral_library(cli_submission_file GLUE
+  SOURCES chaiverse_page.cpp submission_file.cpp toml_file.cpp
   PUBLIC corral_base
   PRIVATE corral_cli_text_file tomlplusplus::tomlplusplus)
 
@@ -15,15 +14,23 @@ corral_library(cli_rate
   PUBLIC corral_cli_core corral_rating
   PRIVATE corral_cli_text_file)
 
-corral_library(cli_quantize
-  SOURCES quantize_command.cpp
+corral_library(cli_engine GLUE
+  SOURCES model_folder.cpp quantize_command.cpp worker_command.cpp
   PUBLIC corral_cli_core
-  PRIVATE corral_checkpoint)
+  PRIVATE corral_artifacts corral_checkpoint corral_worker)
 
-corral_library(cli_worker SOURCES worker_command.cpp PUBLIC corral_cli_core PRIVATE corral_worker)
+corral_library(cli_client GLUE
+  SOURCES admin_commands.cpp api_client.cpp chat_command.cpp demo.cpp lifecycle_commands.cpp
+          submit_command.cpp view_commands.cpp wait.cpp
+  PUBLIC corral_cli_core
+  PRIVATE corral_cli_submission_file corral_domain corral_net)
+
+corral_library(cli_server GLUE
+  SOURCES server.cpp server_commands.cpp
+  PUBLIC corral_cli_core
+  PRIVATE corral_cli_client corral_cli_submission_file corral_jobs corral_web)
 
 add_executable(corral main.cpp)
-# The linker keeps the first copy of each template, so unoptimised code goes last.
-target_link_libraries(corral PRIVATE corral_cli_rate corral_cli_quantize corral_cli_worker
-  corral_cli_core)
+target_link_libraries(corral
+  PRIVATE corral_cli_client corral_cli_engine corral_cli_rate corral_cli_server)
 set_target_properties(corral PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR})

@@ -1,9 +1,17 @@
-#include "cli/command.h"
+#include "cli/client_commands.h"
 #include "cli/quantize_command.h"
 #include "cli/rate_command.h"
+#include "cli/server_commands.h"
 #include "cli/worker_command.h"
 
 int main(int argc, char** argv) {
   using namespace corral::cli;
-  return dispatch({quantize_command(), rate_command(), worker_command()}, argc, argv);
+  const std::vector<std::vector<Command>> groups{
+      server_commands(), {submit_command(), chat_command()},
+      view_commands(),   lifecycle_commands(),
+      admin_commands(),  {quantize_command(), worker_command(), rate_command()},
+  };
+  std::vector<Command> commands;
+  for (const auto& group : groups) commands.insert(commands.end(), group.begin(), group.end());
+  return dispatch(commands, argc, argv);
 }

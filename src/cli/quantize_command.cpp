@@ -6,6 +6,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "checkpoint/quantize.h"
+#include "cli/model_folder.h"
 
 namespace corral::cli {
 namespace {
@@ -26,7 +27,7 @@ Json report_json(const checkpoint::QuantizeReport& report) {
 void run_quantize(const Arguments& arguments) {
   const Stopwatch stopwatch;
   const checkpoint::QuantizeReport report =
-      checkpoint::quantize(arguments.text("SOURCE"), arguments.text("DIR"),
+      checkpoint::quantize(model_folder(arguments.text("SOURCE")), arguments.text("DIR"),
                            checkpoint::parse_quantization(arguments.text("--quantization", "int8")),
                            {}, arguments.text("--lora"));
   if (arguments.has("--json")) {
@@ -47,7 +48,8 @@ void run_quantize(const Arguments& arguments) {
 Command quantize_command() {
   return {.name = "quantize",
           .summary = "Turn a Hugging Face checkpoint into the engine's artifact",
-          .options = {{"SOURCE", "A folder with config.json, safetensors and tokenizer.json",
+          .options = {{"SOURCE",
+                       "A Hub repo, or a folder with config.json, safetensors and tokenizer.json",
                        Option::kRequired},
                       {"DIR", "A new or empty folder for the artifact", Option::kRequired},
                       {"--quantization", "int8 (the default) or none"},

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/system.h"
+#include "cli/model_folder.h"
 #include "worker/worker.h"
 
 namespace corral::cli {
@@ -14,11 +15,6 @@ void check_device(const std::string& device) {
   if (device != "auto" && device != "cpu") {
     throw invalid("--device must be auto, cpu or cuda, not '" + device + "'.");
   }
-}
-
-std::filesystem::path model_folder(const std::string& model) {
-  if (!std::filesystem::is_directory(model)) throw invalid("There is no folder " + model + ".");
-  return model;
 }
 
 void run_worker_command(const Arguments& arguments) {
@@ -52,7 +48,7 @@ Command worker_command() {
   return {
       .name = "worker",
       .summary = "Serve one model over HTTP, with no arena",
-      .options = {{"--model", "A model's folder, or an artifact's", Option::kRequired},
+      .options = {{"--model", "A Hub repo, a model's folder, or an artifact's", Option::kRequired},
                   {"--host", "The address to listen on (default 127.0.0.1)"},
                   {"--port", "The port to listen on; 0 takes a free one (default 8000)"},
                   {"--device", "auto, cpu or cuda (default auto)"},

@@ -1,0 +1,46 @@
+#include "cli/model_folder.h"
+
+#include <iostream>
+
+#include "artifacts/download.h"
+#include "artifacts/folder_store.h"
+#include "artifacts/origin.h"
+#include "base/text.h"
+#include "checkpoint/inspect.h"
+
+namespace corral::cli {
+namespace {
+
+net::Task<> fetch_into_cache(net::Executor executor, RepoName name, fs::path& folder) {
+  net::Client client(executor);
+  artifacts::Hub hub(client, {artifacts::hub_endpoint(), artifacts::operator_hub_token()});
+  const artifacts::Inspection found =
+      co_await artifacts::inspect(hub, name, artifacts::Wanted::kModel);
+  checkpoint::summarize(found.config);  // refuses before the weights move
+
+  folder =
+      artifacts::user_cache_folder() / "corral" / artifacts::artifact_id(found.source, "source");
+  fs::create_directories(folder);
+  File lock(folder / ".lock", File::Mode::kAppend);
+  while (!lock.try_lock()) co_await net::sleep(0.2);
+  std::cerr << "Using " << human_bytes(found.source.bytes()) << " of " << name.repo << " in "
+            << folder.string() << '\n';
+  co_await artifacts::download(hub, found.source, folder, artifacts::hub_cache(),
+                               [](std::uint64_t, const SourceFile&) {});
+}
+
+}  // namespace
+
+fs::path model_folder(const std::string& name) {
+  if (fs::is_directory(name)) return name;
+  if (name.starts_with('/') || name.starts_with('.') || fs::exists(name)) {
+    throw invalid("There is no folder " + name + ".");
+  }
+  fs::path folder;
+  net::run([&](net::Executor executor) {
+    return fetch_into_cache(std::move(executor), parse_repo_name(name, "The model"), folder);
+  });
+  return folder;
+}
+
+}  // namespace corral::cli

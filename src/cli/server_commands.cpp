@@ -1,0 +1,79 @@
+#include "cli/server_commands.h"
+
+#include <iostream>
+
+#include "base/files.h"
+#include "base/hash.h"
+#include "base/log.h"
+#include "cli/demo.h"
+#include "cli/server.h"
+#include "cli/toml_file.h"
+#include "jobs/jobs.h"
+
+namespace corral::cli {
+namespace {
+
+// The file, then --set, then the flags.
+Settings settings_from(const Arguments& arguments, Settings settings = {}) {
+  if (arguments.has("--config"))
+    apply_settings(settings, read_toml_file(arguments.text("--config")));
+  for (const std::string& assignment : arguments.all("--set"))
+    apply_assignment(settings, assignment);
+  auto& server = settings.server;
+  server.data = arguments.text("--data", server.data);
+  server.host = arguments.text("--host", server.host);
+  server.port = static_cast<int>(arguments.integer("--port", 0, 65535).value_or(server.port));
+  return settings;
+}
+
+void announce(const Started& started) {
+  if (started.new_admin_key) {
+    std::cout << "Your admin key, shown only this once:\n\n  export CORRAL_KEY="
+              << *started.new_admin_key << "\n\n";
+  }
+  std::cout << "Corral is listening on " << started.url << '\n' << std::flush;
+}
+
+void serve(const Arguments& arguments) { run_server(settings_from(arguments), {}, announce); }
+
+void demo(const Arguments& arguments) {
+  Settings defaults;
+  defaults.access.public_logs = true;
+  const std::string key = random_hex(24);
+  log_quietly();
+  run_server(settings_from(arguments, defaults), {key}, [&](const Started& started) {
+    announce(started);
+    deploy_demo(ApiClient(started.url, key));
+  });
+}
+
+void job(const Arguments& /*arguments*/) {
+  const std::string request(std::istreambuf_iterator<char>(std::cin), {});
+  jobs::run_job(request, std::cout);
+}
+
+}  // namespace
+
+std::vector<Command> server_commands() {
+  const std::vector<Option> options{
+      {"--data", "The folder for the database and the models; ./corral-data by default"},
+      {"--port", "8700 by default; 0 takes a free one"},
+      {"--host", "The address to listen on; 127.0.0.1 by default"},
+      {"--config", "A TOML file of settings"},
+      {"--set", "One setting, as KEY=VALUE", Option::kRepeated},
+  };
+  return {
+      {.name = "demo",
+       .summary = "Run the server with two real submissions, ready for your votes",
+       .options = options,
+       .run = demo},
+      {.name = "serve",
+       .summary = "Run the server",
+       .options = options,
+       .examples = {"corral serve --data /var/lib/corral --set stress.timeout_s=60"},
+       .run = serve},
+      {.name = "job", .summary = "Run one job of the pipeline", .run = job, .hidden = true},
+  };
+}
+
+}  // namespace corral::cli

@@ -1,0 +1,148 @@
+#include <algorithm>
+#include <iostream>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/system.h"
+#include "base/text.h"
+#include "cli/client_commands.h"
+#include "cli/submission_file.h"
+#include "cli/wait.h"
+
+namespace corral::cli {
+namespace {
+
+struct FieldFlag {
+  const char* field;
+  const char* help;
+};
+
+constexpr FieldFlag kTextFlags[] = {
+    {"model_repo", "A Hub repo or a folder, in place of the file's"},
+    {"model_name", "The name on the leaderboard"},
+    {"formatter", "A preset: pygmalion, chatml, llama3, mistral, vicuna or plain"},
+    {"quantization", "int8 (the default) or none"},
+    {"platform", "native (the default) or remote"},
+    {"endpoint_url", "For remote: an OpenAI-compatible address that ends in /v1"},
+    {"endpoint_model", "For remote: the model's name there"},
+    {"endpoint_api", "For remote: chat (the default) or completions"},
+    {"tokenizer_repo", "For remote: a repo whose tokenizer counts the prompt"},
+};
+
+constexpr FieldFlag kNumberFlags[] = {
+    {"temperature", "0 or more; 1 by default"},
+    {"top_p", "Above 0 and at most 1; 1 by default"},
+    {"min_p", "0 to 1; 0 by default"},
+    {"top_k", "1 or more; 40 by default"},
+    {"presence_penalty", "-2 to 2; 0 by default"},
+    {"frequency_penalty", "-2 to 2; 0 by default"},
+    {"max_input_tokens", "1024 by default"},
+    {"max_output_tokens", "64 by default"},
+    {"best_of", "Candidates for each reply; 8 by default"},
+};
+
+// A secret is named by its variable, which keeps it out of the process list and shell history.
+constexpr FieldFlag kSecretFlags[] = {
+    {"hf_auth_token", "The environment variable that holds a Hub token"},
+    {"endpoint_key", "The environment variable that holds the endpoint's key"},
+};
+
+std::string flag_for(const FieldFlag& flag) {
+  std::string name = concat("--", flag.field);
+  std::ranges::replace(name, '_', '-');
+  return name;
+}
+
+// The server resolves no path against this shell's directory.
+std::string repo_or_absolute(const std::string& name) {
+  std::error_code unreadable;
+  if (!fs::is_directory(name, unreadable) && !name.starts_with('.')) return name;
+  return fs::absolute(name).lexically_normal();
+}
+
+Json body_from(const std::string& source) {
+  std::error_code unreadable;
+  const std::string extension = ascii_lower(fs::path(source).extension().string());
+  const bool named_as_file =
+      extension == ".json" || extension == ".toml" || extension == ".txt" || extension == ".html";
+  if (!fs::is_directory(source, unreadable) && (named_as_file || fs::exists(source, unreadable))) {
+    return read_submission_file(source);
+  }
+  return {{"model_repo", source}};
+}
+
+std::string with_escapes_read(std::string word) {
+  for (std::size_t at = word.find("\\n"); at != word.npos; at = word.find("\\n", at + 1)) {
+    word.replace(at, 2, "\n");
+  }
+  return word;
+}
+
+void apply_flags(const Arguments& arguments, Json& body) {
+  for (const FieldFlag& flag : kTextFlags) {
+    if (arguments.has(flag_for(flag))) body[flag.field] = arguments.text(flag_for(flag));
+  }
+  for (const FieldFlag& flag : kSecretFlags) {
+    const std::string name = flag_for(flag) + "-env";
+    if (!arguments.has(name)) continue;
+    const auto secret = env(arguments.text(name).c_str());
+    if (!secret) throw invalid(name + " takes the name of an environment variable that is set.");
+    body[flag.field] = *secret;
+  }
+  Json params = Json::object();
+  for (const FieldFlag& flag : kNumberFlags) {
+    if (const auto number = arguments.number(flag_for(flag))) params[flag.field] = *number;
+  }
+  for (const std::string& word : arguments.all("--stop")) {
+    params["stopping_words"].push_back(with_escapes_read(word));
+  }
+  if (params.empty()) return;
+  Json& given = body["generation_params"];
+  if (given.is_null() || given.is_object()) given.update(params);  // else the server refuses it
+}
+
+void submit(const Arguments& arguments) {
+  Json body = body_from(arguments.text("REPO_OR_FILE"));
+  apply_flags(arguments, body);
+  const char* source = body.value("platform", Json()) == "remote" ? "tokenizer_repo" : "model_repo";
+  if (body.contains(source) && body[source].is_string()) {
+    body[source] = repo_or_absolute(body[source]);
+  }
+
+  const ApiClient api = ApiClient::from_environment();
+  Json reply = api.call("POST", "/models/submit", body);
+  const std::string id = reply.at("submission_id");
+  if (!arguments.has("--json")) std::cout << id << '\n' << std::flush;
+  if (arguments.has("--wait")) {
+    reply["status"] = wait_until_deployed(api, id)["status"];
+    std::cerr << id << " is deployed: " << api.url() << "/ui/submissions/" << id << '\n';
+  }
+  print_json_if_asked(arguments, reply);
+}
+
+}  // namespace
+
+Command submit_command() {
+  Command command{
+      .name = "submit",
+      .summary = "Submit a model, and print its id",
+      .options = {{"REPO_OR_FILE",
+                   "A Hub repo, a model folder, or a file: JSON, TOML or a saved Chaiverse page",
+                   Option::kRequired},
+                  kWaitOption,
+                  kJsonOption},
+      .examples = {"corral submit HuggingFaceTB/SmolLM2-135M-Instruct --temperature 0.8 --wait",
+                   "corral submit page.txt --model-repo HuggingFaceTB/SmolLM2-135M-Instruct",
+                   "corral submit me/private-model --hf-auth-token-env HF_TOKEN"},
+      .run = submit};
+  for (const FieldFlag& flag : kTextFlags) command.options.push_back({flag_for(flag), flag.help});
+  for (const FieldFlag& flag : kNumberFlags) command.options.push_back({flag_for(flag), flag.help});
+  command.options.push_back(
+      {"--stop", "A stopping word, once for each; \\n is a line break", Option::kRepeated});
+  for (const FieldFlag& flag : kSecretFlags) {
+    command.options.push_back({flag_for(flag) + "-env", flag.help});
+  }
+  return command;
+}
+
+}  // namespace corral::cli

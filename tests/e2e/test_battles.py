@@ -1,0 +1,129 @@
+"""Battles between stand-in endpoints, whose replies tell the test which side is which."""
+
+import json
+import signal
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from support.server import HELLO, corral, eventually
+
+
+@pytest.fixture
+def arena(server, endpoint):
+    for name in ("good", "poor"):
+        server.deploy(name, **endpoint.fields(name))
+    return server
+
+
+def open_battle(server, key=..., user="u1"):
+    return server.post("/battles", HELLO | {"user_id": user}, key)
+
+
+def vote(server, battle, winner, key=...):
+    return server.request("POST", f"/battles/{battle['battle_id']}/vote", {"winner": winner}, key)
+
+
+def side_of(battle, name):
+    return next(side for side, reply in battle["replies"].items() if name in reply)
+
+
+def test_sides_are_random_and_votes_make_the_ratings(arena, tmp_path):
+    sides = []
+    for i, outcome in enumerate(["good"] * 60 + ["poor"] * 15 + ["tie"] * 3 + ["both_bad"] * 2):
+        battle = open_battle(arena, user=f"person-{i}")
+        assert set(battle) == {"battle_id", "replies"}
+        sides.append(side_of(battle, "good"))
+        winner = side_of(battle, outcome) if outcome in ("good", "poor") else outcome
+        assert vote(arena, battle, winner).json()["models"][sides[-1]] == "good_v1"
+    assert 15 < sides.count("a") < 65  # chance leaves this range about once in 10^8 runs
+
+    good, poor = arena.get("/latest_leaderboard", None)["leaderboard_rows"]
+    counts = [good[field] for field in ("num_battles", "num_wins", "num_ties", "num_both_bad")]
+    assert (good["submission_id"], counts) == ("good_v1", [80, 60, 5, 2])
+    assert (good["win_ratio"], poor["win_ratio"]) == (62.5 / 80, 17.5 / 80)
+    assert good["celo_rating"] - poor["celo_rating"] == pytest.approx(221, abs=8)
+    assert good["rating_lower"] < good["celo_rating"] < good["rating_upper"]
+    assert [good["rank_worst"], poor["rank_best"]] == [1, 2]
+
+    exported = arena.corral("export", "votes").stdout
+    assert "person-" not in exported
+    (tmp_path / "votes.csv").write_text(exported)
+    offline = json.loads(corral("rate", tmp_path / "votes.csv", "--json").stdout)["models"]
+    assert offline[0]["rating"] == pytest.approx(good["celo_rating"], abs=0.01)
+
+
+def test_a_vote_counts_once_even_across_a_crash(arena):
+    battle, unvoted = open_battle(arena), open_battle(arena)
+    with ThreadPoolExecutor(10) as pool:
+        replies = list(pool.map(lambda _: vote(arena, battle, "a"), range(50)))
+    assert {(reply.status_code, reply.text) for reply in replies} == {(200, replies[0].text)}
+    arena.restart(signal.SIGKILL)
+    assert vote(arena, battle, "a").text == replies[0].text
+    assert vote(arena, battle, "b").status_code == 409
+    assert arena.get("/models/good_v1")["num_battles"] == 1
+    assert vote(arena, unvoted, "tie").status_code == 200
+
+
+def test_only_the_opener_votes_and_only_for_a_known_winner(arena):
+    app, other = (arena.new_key(name, "app") for name in ("one", "two"))
+    battle = open_battle(arena, app)
+    assert vote(arena, battle, "a", other).status_code == 403
+    assert vote(arena, battle, "c", app).status_code == 422
+    assert vote(arena, {"battle_id": "nope"}, "a", app).status_code == 404
+    assert arena.request("POST", "/battles", HELLO, app).status_code == 422
+    assert arena.get("/models/good_v1")["num_battles"] == 0
+
+
+def test_a_failed_battle_names_no_model_and_is_no_loss(arena, endpoint):
+    endpoint.models["poor"] = lambda exchange: exchange.reply(500, {"error": "poor is down"})
+    response = arena.request("POST", "/battles", HELLO | {"user_id": "u"})
+    assert response.status_code == 503
+    assert "poor" not in response.text and "good" not in response.text
+    assert arena.get("/models/poor_v1")["num_battles"] == 0
+
+
+def test_a_retired_model_leaves_the_battles_but_keeps_its_votes(arena, endpoint):
+    voted, late = open_battle(arena), open_battle(arena)
+    vote(arena, voted, "a")
+    arena.post("/models/poor_v1/teardown")
+    assert vote(arena, late, "tie").status_code == 200
+    assert "two deployed" in arena.request("POST", "/battles", HELLO | {"user_id": "u"}).text
+    before = arena.get("/leaderboard")["poor_v1"]
+
+    arena.deploy("new", **endpoint.fields("new"))
+    for _ in range(10):
+        battle = open_battle(arena)
+        assert "poor_v1" not in vote(arena, battle, side_of(battle, "new")).text
+    after = arena.get("/leaderboard")["poor_v1"]
+    assert (after["status"], after["num_battles"]) == ("torndown", 2)
+    assert after["celo_rating"] == pytest.approx(before["celo_rating"], abs=25)
+
+
+def test_a_date_window_counts_only_its_votes(arena):
+    vote(arena, open_battle(arena), "a")
+    day = arena.get("/votes")["votes"][0]["timestamp"][:10]
+    for query, count in [(f"start_date={day}&end_date={day}", 1), ("end_date=2020-01-01", 0)]:
+        assert arena.get(f"/leaderboard?{query}")["good_v1"]["num_battles"] == count
+    assert arena.request("GET", "/leaderboard?start_date=2026-02-30").status_code == 422
+
+
+def test_an_ineligible_model_battles_but_takes_no_rank(serve, endpoint):
+    server = serve({"arena.required_output_tokens": 64})
+    server.deploy("good", **endpoint.fields("good"))
+    server.deploy("short", generation_params={"max_output_tokens": 8}, **endpoint.fields("short"))
+    vote(server, open_battle(server), "tie")
+    board = server.get("/leaderboard")
+    assert board["short_v1"]["ineligible_reason"] == "max_output_tokens!=64"
+    assert (board["short_v1"]["num_battles"], board["short_v1"]["rank_best"]) == (1, None)
+    assert "ineligible_reason" not in board["good_v1"] and board["good_v1"]["rank_worst"] == 1
+
+
+def test_a_client_that_goes_away_ends_the_calls_made_for_it(arena, endpoint):
+    hung_up = []
+    endpoint.models["poor"] = lambda exchange: hung_up.append(exchange.rfile.read(1))
+    body = HELLO | {"user_id": "u"}
+    headers = {"Authorization": f"Bearer {arena.key}"}
+    with pytest.raises(Exception, match="timed out"):
+        arena.http.post("/battles", json=body, headers=headers, timeout=2)
+    assert eventually(lambda: hung_up, 60) == [b""]

@@ -1,0 +1,96 @@
+import json
+import os
+import pty
+import shutil
+import subprocess
+from contextlib import closing, suppress
+
+import pytest
+
+from support.paths import CORRAL, ROOT
+from support.server import corral
+from support.stand_ins import StandIn
+
+
+def test_flags_override_the_file(server, tmp_path):
+    file = tmp_path / "mine.toml"
+    file.write_text('model_repo = "lab/tiny"\n[generation_params]\ntemperature = 0.5\ntop_k = 7\n')
+    flags = ["--top-k", 9, "--stop", r"\n", "--stop", "You:", "--formatter", "plain"]
+    reply = json.loads(server.corral("submit", file, *flags, "--json").stdout)
+    submission = reply["submission_id"]
+    followed = server.corral("logs", submission, "-f").stdout
+    assert "status is now deployed" in followed.splitlines()[-1]
+    params = server.get(f"/models/{submission}")["generation_params"]
+    assert (params["temperature"], params["top_k"], params["stopping_words"]) == (
+        0.5,
+        9,
+        ["\n", "You:"],
+    )
+
+    assert "generation_params.top_k" in server.corral("show", submission).stdout
+    assert submission in server.corral("leaderboard").stdout
+    assert json.loads(server.corral("list", "--json").stdout) == {submission: "deployed"}
+    assert server.corral("chat", submission, stdin="one\ntwo\n").stdout.count("\n") == 2
+
+
+def test_a_terminal_gets_a_progress_bar(serve, hub):
+    server = serve({"pipeline.stall_timeout_s": 1})
+    hub.faults = ["stall"]
+    ours, theirs = pty.openpty()
+    command = [CORRAL, "submit", "lab/tiny", "--wait"]
+    with subprocess.Popen(command, env=server.client_env(), stderr=theirs) as client:
+        os.close(theirs)
+        screen = b""
+        with suppress(OSError):  # the terminal's end
+            while chunk := os.read(ours, 4096):
+                screen += chunk
+    os.close(ours)
+    assert client.returncode == 0
+    assert b"\r  [" in screen and b"s fetch" in screen and b"is deployed" in screen
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["serve", "--set", "stress.timeout=5"], "did you mean stress.timeout_s"),
+        (["serve", "--set", "limits.best_of=many"], "limits.best_of must be a whole number"),
+        (["serve", "--port", "70000"], "--port must be"),
+        (["serve", "--config", "none.toml"], "none.toml: No such file"),
+        (["submit", "none.json"], "none.json: No such file"),
+        (["submit", "a/b", "--temperature", "warm"], "--temperature must be a number"),
+        (["frobnicate"], "frobnicate"),
+    ],
+)
+def test_refused_input_exits_2(arguments, words):
+    assert words in corral(*arguments, code=2).stderr
+
+
+def test_a_missing_key_or_server_says_what_to_set(server):
+    assert "CORRAL_KEY" in server.corral("list", key="", code=2).stderr
+    server.stop()
+    assert "CORRAL_URL" in server.corral("list", code=1).stderr
+
+
+def test_a_settings_file_moves_a_limit(server, tmp_path):
+    (tmp_path / "corral.toml").write_text("[limits]\nbest_of = 20\n")
+    server.command += ["--config", tmp_path / "corral.toml"]
+    server.restart()
+    server.corral("submit", "lab/tiny", "--best-of", 20, "--wait")
+    assert "from 1 to 20" in server.corral("submit", "lab/tiny", "--best-of", 21, code=2).stderr
+
+
+def test_with_no_conda_a_wrong_download_is_dropped_and_one_line_says_what_to_install(tmp_path):
+    tools = tmp_path / "bin"
+    tools.mkdir()
+    for name in ("bash", "dirname", "cmp", "uname", "mkdir", "curl", "sha256sum", "rm"):
+        (tools / name).symlink_to(shutil.which(name))
+    with closing(StandIn(lambda exchange: exchange.reply(200, b"not micromamba"))) as releases:
+        env = {
+            "PATH": tools,
+            "CORRAL_ENV_DIR": tmp_path / "env",
+            "CORRAL_MICROMAMBA_URL": releases.url,
+        }
+        done = subprocess.run([ROOT / "run", "build"], env=env, capture_output=True, text=True)
+    assert (done.returncode, len(releases.requests)) == (1, 1)
+    assert done.stderr.startswith("Install micromamba") and done.stderr.count("\n") == 1
+    assert list((tmp_path / "env").iterdir()) == []
