@@ -1,0 +1,1 @@
+corral_test(domain SOURCES domain_test.cpp USES corral_domain)

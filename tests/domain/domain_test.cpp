@@ -1,0 +1,132 @@
+#include "base/text.h"
+#include "domain/conversation.h"
+#include "domain/id.h"
+#include "domain/request.h"
+#include "domain/settings.h"
+#include "domain/time.h"
+#include "support/support.h"
+
+namespace corral {
+namespace {
+
+using test::fails_with;
+
+SubmissionRequest request_from(const char* json) {
+  return parse_submission_request(parse_json(json, "It"), {});
+}
+
+TEST(Id, ReproducesThoseOfFiveChaiversePages) {
+  EXPECT_EQ(submission_id("ChaiML/llama_8b_202503_1m_nemo_safety", 43),
+            "chaiml-llama-8b-202503_16869_v43");
+  EXPECT_EQ(submission_id("ChaiML/Lance-Orion-Vampire-Professor250708043849_sft", 1),
+            "chaiml-lance-orion-vamp_55818_v1");
+  EXPECT_EQ(submission_id("ChaiML/ZL-AZ-405b-mini3-test-model", 2),
+            "chaiml-zl-az-405b-mini3_25127_v2");
+  EXPECT_EQ(submission_id("zonemercy/Viral-ss-v8-12b1e5", 1), "zonemercy-viral-ss-v8-12b1e5_v1");
+  EXPECT_EQ(submission_id("ChaiML/mistral32-cpos1-go-s2-exp1-5ksamp-1-1-1", 1),
+            "chaiml-mistral32-cpos1-_24046_v1");
+}
+
+TEST(Id, IsCutOnlyPast32Characters) {
+  const std::string repo(29, 'a');
+  EXPECT_EQ(submission_id(repo, 9), repo + "_v9");
+  EXPECT_EQ(submission_id(repo, 10).size(), 32U);
+  EXPECT_EQ(slug_of("Café/Ü_1"), "caf----1");
+}
+
+TEST(Request, HasTheDefaults) {
+  const SubmissionRequest request =
+      request_from(R"({"model_repo": "a/b@refs/pr/1", "platform": "coreweave/mkml"})");
+  EXPECT_EQ(request.spec.model_repo, "a/b");
+  EXPECT_EQ(request.source.revision, "refs/pr/1");
+  EXPECT_EQ(request.spec.platform, Platform::kNative);
+  EXPECT_EQ(request.spec.quantization, "int8");
+  EXPECT_FALSE(request.has_formatter);
+  EXPECT_EQ(Json(request.spec.params), parse_json(R"({
+    "temperature": 1, "top_p": 1, "min_p": 0, "top_k": 40, "presence_penalty": 0,
+    "frequency_penalty": 0, "stopping_words": ["\n"], "max_input_tokens": 1024,
+    "max_output_tokens": 64, "best_of": 8})",
+                                                  "It"));
+}
+
+TEST(Request, EachParameterIsTakenAtItsBoundsAndRefusedPastThem) {
+  struct Range {
+    const char* name;
+    double below, least, most, above;
+  };
+  for (const Range& range : {Range{"temperature", -0.01, 0, 100, -1},
+                             {"top_p", 0, 0.001, 1, 1.01},
+                             {"min_p", -0.01, 0, 1, 1.01},
+                             {"top_k", 0, 1, 1e6, 1.5},
+                             {"presence_penalty", -2.01, -2, 2, 2.01},
+                             {"frequency_penalty", -2.01, -2, 2, 2.01},
+                             {"max_input_tokens", 0, 1, 4096, 4097},
+                             {"max_output_tokens", 0, 1, 512, 513},
+                             {"best_of", 0, 1, 16, 17}}) {
+    for (const double value : {range.below, range.least, range.most, range.above}) {
+      Problems problems;
+      const Json params = parse_generation_params({{range.name, value}}, {}, {}, problems);
+      const bool legal = value == range.least || value == range.most;
+      EXPECT_EQ(problems.size(), legal ? 0U : 1U) << range.name << " " << value;
+      EXPECT_EQ(params[range.name] == value, legal) << range.name << " " << value;
+    }
+  }
+}
+
+TEST(Request, ASpecSurvivesStorage) {
+  const Spec spec = request_from(R"({"model_repo": "x", "platform": "remote", "formatter": "llama3",
+    "endpoint_url": "http://localhost/v1/", "generation_params": {"stopping_words": []}})")
+                        .spec;
+  const Spec stored = Json(spec);
+  EXPECT_EQ(stored.formatter, spec.formatter);
+  EXPECT_EQ(stored.endpoint.url, "http://localhost/v1");
+  EXPECT_EQ(stored.params.best_of, 1);
+  EXPECT_TRUE(stored.params.stopping_words.empty());
+}
+
+TEST(Request, WhatCannotBeHonouredIsRefusedNotDropped) {
+  EXPECT_TRUE(fails_with([] { request_from(R"({"model_repo": "a/b", "endpoint_url": "u"})"); },
+                         "endpoint_url needs platform"));
+  EXPECT_TRUE(fails_with([] { request_from(R"({"model_repo": "a/b", "reward_repo": "c/d"})"); },
+                         "reward_repo"));
+  EXPECT_TRUE(fails_with([] { request_from(R"({"model_repo": "a/b", "platform": "tpu"})"); },
+                         "platform must be"));
+}
+
+TEST(Conversation, AFaultNamesItsPlace) {
+  const auto parse = [](const char* json) { parse_conversation(parse_json(json, "It")); };
+  EXPECT_TRUE(fails_with([&] { parse(R"({"chat_history": "hi"})"); }, "chat_history must be"));
+  EXPECT_TRUE(fails_with([&] { parse(R"({"chat_history": [{"sender": "a", "message": ""}, 1]})"); },
+                         "chat_history[1]"));
+  EXPECT_TRUE(fails_with([&] { parse(R"({"memory": 1, "chat_history": []})"); }, "memory must be"));
+}
+
+TEST(Time, OffsetsAreApplied) {
+  EXPECT_EQ(parse_iso_time("2025-06-29", "it"), 1751155200000);
+  EXPECT_EQ(parse_iso_time("2025-06-29T08:37:26.5+02:00", "it"), 1751179046000);
+  EXPECT_EQ(parse_iso_time("2025-06-29T06:37:26Z", "it"), 1751179046000);
+  EXPECT_TRUE(fails_with([] { parse_iso_time("29/06/2025", "end_date"); }, "end_date must be"));
+}
+
+TEST(Docs, ListEverySetting) {
+  const std::string guide = read_file(test::source_dir() / "docs/operator.md");
+  for (const std::string& key : setting_keys()) {
+    EXPECT_NE(guide.find("| `" + key + "` |"), std::string::npos) << key;
+  }
+}
+
+TEST(Docs, ListExactlyTheLegalStatusChanges) {
+  const std::string guide = read_file(test::source_dir() / "docs/developer.md");
+  for (const char* from : Names<Status>::kAll) {
+    std::vector<std::string> next;
+    for (const char* to : Names<Status>::kAll) {
+      if (can_change(*named<Status>(from), *named<Status>(to)))
+        next.push_back(concat("`", to, "`"));
+    }
+    const std::string row = concat("| `", from, "` | ", join(next, ", "), " |");
+    EXPECT_NE(guide.find(row), std::string::npos) << row;
+  }
+}
+
+}  // namespace
+}  // namespace corral
