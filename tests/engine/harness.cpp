@@ -27,7 +27,7 @@ Pending start(engine::Engine& engine, const engine::GenerateRequest& request,
       },
       [=](engine::Outcome outcome) {
         generated->outcome = std::move(outcome);
-        promise->set_value(*generated);
+        promise->set_value(std::move(*generated));
       });
   return pending;
 }
