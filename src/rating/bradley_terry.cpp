@@ -32,10 +32,9 @@ double logistic(double log_odds) { return 1 / (1 + std::exp(-log_odds)); }
 // The negative log-posterior is a sum of terms, each a function of one gap between parameters.
 class Objective {
  public:
-  Objective(const VoteGraph& graph, bool prior, bool first_shown_advantage)
+  Objective(const VoteGraph& graph, bool prior)
       : graph_(graph),
-        advantage_(static_cast<int>(graph.models.size())),
-        fits_advantage_(first_shown_advantage),
+        effects_(static_cast<int>(graph.models.size())),
         prior_precision_(prior ? kPriorPrecision : 0) {
     std::set<std::pair<int, int>> pairs;
     for (const Edge& edge : graph.edges) {
@@ -49,11 +48,13 @@ class Objective {
     for (const auto& [a, b] : pairs) links_.push_back({a, b, 1 / opponents[a] + 1 / opponents[b]});
   }
 
-  [[nodiscard]] int size() const { return advantage_ + 1; }
+  [[nodiscard]] int size() const { return effects_ + kNumCovariates; }
 
   // The log-odds that the first of an edge wins.
   [[nodiscard]] double lead(const VoteGraph::Edge& edge, const Vector& at) const {
-    return at.data()[edge.first] - at.data()[edge.second] + at[advantage_];
+    double log_odds = at.data()[edge.first] - at.data()[edge.second];
+    for (int i = 0; i < kNumCovariates; ++i) log_odds += edge.covariates[i] * at[effects_ + i];
+    return log_odds;
   }
 
   // The gradient of the log-posterior.
@@ -65,14 +66,14 @@ class Objective {
                              (edge.losses + edge.ties / 2) * logistic(log_odds);
       slope.data()[edge.first] += surplus;
       slope.data()[edge.second] -= surplus;
-      if (fits_advantage_) slope[advantage_] += surplus;
+      for (int i = 0; i < kNumCovariates; ++i) slope[effects_ + i] += edge.covariates[i] * surplus;
     }
     for (const auto& [a, b, share] : links_) {
       const double pull = prior_precision_ * share * (at[a] - at[b]);
       slope[a] -= pull;
       slope[b] += pull;
     }
-    slope[advantage_] -= kPriorPrecision * at[advantage_];
+    for (int i = effects_; i < size(); ++i) slope[i] -= kPriorPrecision * at[i];
     return slope;
   }
 
@@ -80,9 +81,6 @@ class Objective {
     Entries entries = sum_terms(at, prior_precision_, [](const Edge& edge, double p, double q) {
       return (edge.wins + edge.losses + edge.ties) * p * q;
     });
-    // The advantage always has a prior: where one model is always first, the votes cannot part
-    // the two.
-    entries.emplace_back(advantage_, advantage_, kPriorPrecision);
     // Nothing depends on a group's level. Holding one model still makes the matrix invertible.
     for (const auto& group : graph_.groups) {
       entries.emplace_back(group.front(), group.front(), graph_.models[group.front()].weight);
@@ -92,11 +90,9 @@ class Objective {
 
   // The variance of the slope, from the residuals: the middle of the sandwich estimate.
   [[nodiscard]] SparseMatrix noise(const Vector& at) const {
-    Entries entries = sum_terms(at, kVarianceFloor, [](const Edge& edge, double p, double q) {
+    return to_matrix(sum_terms(at, kVarianceFloor, [](const Edge& edge, double p, double q) {
       return edge.wins * q * q + edge.losses * p * p + edge.ties * (p - 0.5) * (p - 0.5);
-    });
-    entries.emplace_back(advantage_, advantage_, kPriorPrecision);
-    return to_matrix(entries);
+    }));
   }
 
  private:
@@ -130,12 +126,20 @@ class Objective {
       const auto first = static_cast<int>(edge.first);
       const auto second = static_cast<int>(edge.second);
       add_gap(first, second, weight);
-      if (!fits_advantage_) continue;
-      entries.emplace_back(advantage_, advantage_, weight);
-      add_both_ways(first, advantage_, weight);
-      add_both_ways(second, advantage_, -weight);
+      for (int i = 0; i < kNumCovariates; ++i) {
+        if (edge.covariates[i] == 0) continue;
+        const double weighted = weight * edge.covariates[i];
+        add_both_ways(first, effects_ + i, weighted);
+        add_both_ways(second, effects_ + i, -weighted);
+        for (int j = 0; j < kNumCovariates; ++j) {
+          entries.emplace_back(effects_ + i, effects_ + j, weighted * edge.covariates[j]);
+        }
+      }
     }
     for (const auto& [a, b, share] : links_) add_gap(a, b, link_weight * share);
+    // An effect always has a prior: where one model is always first, or always the longer, the
+    // votes cannot part the two.
+    for (int i = effects_; i < size(); ++i) entries.emplace_back(i, i, kPriorPrecision);
     return entries;
   }
 
@@ -146,8 +150,7 @@ class Objective {
   }
 
   const VoteGraph& graph_;
-  int advantage_;  // its index among the parameters
-  bool fits_advantage_;
+  int effects_;  // where the covariates' effects start among the parameters
   double prior_precision_;
   std::vector<Link> links_;
 };
@@ -159,8 +162,8 @@ std::vector<double> to_std(const Vector& values) {
 }  // namespace
 
 // The matrices are sparse because a model meets only those deployed at the same time.
-Fit fit_bradley_terry(const VoteGraph& graph, bool prior, bool first_shown_advantage) {
-  const Objective objective(graph, prior, first_shown_advantage);
+Fit fit_bradley_terry(const VoteGraph& graph, bool prior) {
+  const Objective objective(graph, prior);
   Vector at = Vector::Zero(objective.size());
   const auto solver = std::make_shared<Solver>();
   solver->analyzePattern(objective.curvature(at));

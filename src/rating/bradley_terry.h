@@ -10,7 +10,7 @@
 namespace corral::rating {
 
 struct Fit {
-  // Each model's strength, then the first-shown advantage (0 unless fitted). Of the strengths,
+  // Each model's strength, then the effect of each Covariate (0 unless fitted). Of the strengths,
   // and of their covariances, only differences within a group mean anything.
   std::vector<double> parameters;
 
@@ -19,6 +19,6 @@ struct Fit {
 };
 
 // Without the prior, the graph must have passed require_finite_fit.
-Fit fit_bradley_terry(const VoteGraph& graph, bool prior, bool first_shown_advantage);
+Fit fit_bradley_terry(const VoteGraph& graph, bool prior);
 
 }  // namespace corral::rating

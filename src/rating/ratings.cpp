@@ -114,14 +114,27 @@ std::vector<ModelRating> rate_group(const VoteGraph& graph, const Fit& fit, cons
   return rated;
 }
 
+std::optional<Estimate> find_gap(const VoteGraph& graph, const Fit& fit,
+                                 const std::pair<std::string, std::string>& names) {
+  const auto first = std::ranges::find(graph.models, names.first, &VoteGraph::Model::name);
+  const auto second = std::ranges::find(graph.models, names.second, &VoteGraph::Model::name);
+  if (first == graph.models.end() || second == graph.models.end()) return std::nullopt;
+  if (first->group != second->group) return std::nullopt;
+  const std::size_t a = first - graph.models.begin();
+  const std::size_t b = second - graph.models.begin();
+  const std::vector<double> with_a = fit.covariances(a);
+  return estimate(kPointsPerLogOdds * (fit.parameters[a] - fit.parameters[b]),
+                  with_a[a] + fit.covariances(b)[b] - 2 * with_a[b]);
+}
+
 }  // namespace
 
 Ratings fit_ratings(std::span<const PairCount> counts, const Options& options) {
-  const VoteGraph graph = build_vote_graph(counts, options.voter_cap);
+  const VoteGraph graph = build_vote_graph(counts, options);
   if (options.anchor) check_anchor(graph, *options.anchor);
   if (graph.models.empty()) return {};
   if (!options.prior) require_finite_fit(graph);
-  const Fit fit = fit_bradley_terry(graph, options.prior, options.first_shown_advantage);
+  const Fit fit = fit_bradley_terry(graph, options.prior);
 
   Ratings ratings{.num_groups = static_cast<int>(graph.groups.size())};
   for (const Group& group : graph.groups) {
@@ -134,10 +147,13 @@ Ratings fit_ratings(std::span<const PairCount> counts, const Options& options) {
     const double lead = std::round(a.rating.value * 1e6) - std::round(b.rating.value * 1e6);
     return lead != 0 ? lead > 0 : a.model < b.model;
   });
-  if (options.first_shown_advantage) {
-    ratings.first_shown_advantage = estimate(kPointsPerLogOdds * fit.parameters.back(),
-                                             fit.covariances(graph.models.size()).back());
-  }
+  const auto effect = [&](Covariate covariate) {
+    const std::size_t index = graph.models.size() + covariate;
+    return estimate(kPointsPerLogOdds * fit.parameters[index], fit.covariances(index)[index]);
+  };
+  if (options.first_shown_advantage) ratings.first_shown_advantage = effect(kFirstShown);
+  if (options.style_control) ratings.style_effects = {effect(kLength), effect(kMarkdown)};
+  if (options.gap_between) ratings.gap = find_gap(graph, fit, *options.gap_between);
   return ratings;
 }
 

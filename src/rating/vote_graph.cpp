@@ -4,6 +4,7 @@
 #include <map>
 #include <string_view>
 #include <tuple>
+#include <unordered_map>
 #include <utility>
 
 #include "base/error.h"
@@ -17,38 +18,21 @@ constexpr double kMaxCount = 1e10;
 
 using Neighbours = std::vector<std::vector<std::size_t>>;
 
-double total_votes(const PairCount& row) { return row.wins_a + row.wins_b + row.ties; }
+bool says_something(const PairCount& row) { return row.model_a != row.model_b && row.votes() > 0; }
 
-// The rows that say something.
-std::vector<const PairCount*> checked_rows(std::span<const PairCount> counts) {
-  std::vector<const PairCount*> rows;
+void check_counts(std::span<const PairCount> counts) {
   for (const PairCount& row : counts) {
     for (const double count : {row.wins_a, row.wins_b, row.ties}) {
       if (count >= 0 && count <= kMaxCount) continue;
       throw invalid(concat("A count of votes must be from 0 to ", fixed(kMaxCount, 0), ", but ",
                            row.model_a, " against ", row.model_b, " has ", count, "."));
     }
-    if (row.model_a != row.model_b && total_votes(row) > 0) rows.push_back(&row);
   }
-  return rows;
 }
 
-// What one vote of each row weighs.
-std::vector<double> vote_weights(const std::vector<const PairCount*>& rows,
-                                 std::optional<double> voter_cap) {
-  std::vector<double> weights(rows.size(), 1);
-  if (!voter_cap) return weights;
-  if (!(*voter_cap > 0)) throw invalid("The cap on one voter's weight must be above 0.");
-  using Key = std::tuple<std::string_view, std::string_view, std::string_view>;
-  const auto key = [](const PairCount& row) {
-    return Key(row.voter, std::min(row.model_a, row.model_b), std::max(row.model_a, row.model_b));
-  };
-  std::map<Key, double> cast;
-  for (const PairCount* row : rows) cast[key(*row)] += total_votes(*row);
-  for (std::size_t i = 0; i < rows.size(); ++i) {
-    if (!rows[i]->voter.empty()) weights[i] = std::min(1.0, *voter_cap / cast[key(*rows[i])]);
-  }
-  return weights;
+Covariates covariates_of(const PairCount& row, const Options& options) {
+  const Style style = options.style_control ? row.style : Style{};
+  return {options.first_shown_advantage ? 1 : 0, style.length, style.markdown};
 }
 
 // Marks and returns the unmarked models that can be reached from `start`, itself included.
@@ -98,33 +82,37 @@ std::string some_names(const VoteGraph& graph, const std::vector<std::size_t>& m
 
 }  // namespace
 
-VoteGraph build_vote_graph(std::span<const PairCount> counts, std::optional<double> voter_cap) {
-  const std::vector<const PairCount*> rows = checked_rows(counts);
-  const std::vector<double> weights = vote_weights(rows, voter_cap);
-
+VoteGraph build_vote_graph(std::span<const PairCount> counts, const Options& options) {
+  check_counts(counts);
+  std::map<std::string_view, double> battles;
+  for (const PairCount& row : counts) {
+    if (!says_something(row)) continue;
+    battles[row.model_a] += row.votes();
+    battles[row.model_b] += row.votes();
+  }
   VoteGraph graph;
-  std::map<std::string_view, std::size_t> numbers;
-  for (const PairCount* row : rows) numbers.insert({{row->model_a, 0}, {row->model_b, 0}});
-  for (auto& [name, number] : numbers) {
-    number = graph.models.size();
-    graph.models.push_back({std::string(name)});
+  std::unordered_map<std::string_view, std::size_t> numbers;
+  for (const auto& [name, count] : battles) {
+    numbers[name] = graph.models.size();
+    graph.models.push_back({std::string(name), count});
   }
 
-  std::map<std::pair<std::size_t, std::size_t>, VoteGraph::Edge> edges;
-  for (std::size_t i = 0; i < rows.size(); ++i) {
-    const PairCount& row = *rows[i];
-    const std::size_t first = numbers[row.model_a];
-    const std::size_t second = numbers[row.model_b];
-    auto& edge = edges.try_emplace({first, second}, VoteGraph::Edge{first, second}).first->second;
-    edge.wins += weights[i] * row.wins_a;
-    edge.losses += weights[i] * row.wins_b;
-    edge.ties += weights[i] * row.ties;
-    for (const std::size_t side : {first, second}) {
-      graph.models[side].battles += total_votes(row);
-      graph.models[side].weight += weights[i] * total_votes(row);
-    }
+  std::vector<PairCount> capped;
+  if (options.voter_cap) counts = capped = cap_voters(counts, *options.voter_cap);
+  std::map<std::tuple<std::size_t, std::size_t, Covariates>, VoteGraph::Edge> edges;
+  for (const PairCount& row : counts) {
+    if (!says_something(row)) continue;
+    const VoteGraph::Edge blank{numbers[row.model_a], numbers[row.model_b],
+                                covariates_of(row, options)};
+    VoteGraph::Edge& edge =
+        edges.try_emplace({blank.first, blank.second, blank.covariates}, blank).first->second;
+    edge.wins += row.wins_a;
+    edge.losses += row.wins_b;
+    edge.ties += row.ties;
+    graph.models[edge.first].weight += row.votes();
+    graph.models[edge.second].weight += row.votes();
   }
-  for (const auto& [pair, edge] : edges) graph.edges.push_back(edge);
+  for (const auto& [key, edge] : edges) graph.edges.push_back(edge);
   find_groups(graph);
   return graph;
 }

@@ -1,15 +1,19 @@
 // Who met whom: the votes, merged and numbered for the fit.
 #pragma once
 
+#include <array>
 #include <cstddef>
-#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
-#include "rating/pair_count.h"
+#include "rating/ratings.h"
 
 namespace corral::rating {
+
+// What can sway a vote besides the models' strengths.
+enum Covariate { kFirstShown, kLength, kMarkdown, kNumCovariates };
+using Covariates = std::array<int, kNumCovariates>;
 
 struct VoteGraph {
   struct Model {
@@ -19,11 +23,12 @@ struct VoteGraph {
     std::size_t group = 0;
   };
 
-  // All the votes on one pair in one order, after the voters' cap.
+  // All the votes on one pair in one order and with the same covariates, after the voters' cap.
   struct Edge {
     std::size_t first = 0;
     std::size_t second = 0;
-    double wins = 0;  // of the first
+    Covariates covariates{};  // 0 for those that are not fitted
+    double wins = 0;          // of the first
     double losses = 0;
     double ties = 0;
   };
@@ -34,7 +39,7 @@ struct VoteGraph {
 };
 
 // Throws an Error for a count or a cap that is out of range.
-VoteGraph build_vote_graph(std::span<const PairCount> counts, std::optional<double> voter_cap);
+VoteGraph build_vote_graph(std::span<const PairCount> counts, const Options& options);
 
 // Throws an Error that names the models at fault, if some never lost to, or never beat, the rest
 // of their group. Just then the likelihood has no maximum.

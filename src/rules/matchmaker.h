@@ -27,4 +27,7 @@ struct Pairing {
 // chance. Throws an Error for fewer than two entrants.
 Pairing pick_pair(std::span<const Entrant> entrants, std::mt19937_64& random);
 
+// Every ordered pair is as likely as any other.
+Pairing pick_uniform_pair(std::size_t entrants, std::mt19937_64& random);
+
 }  // namespace corral::rules
