@@ -158,7 +158,10 @@ TEST(Ratings, AReferenceHoldsTheScaleStillWhenModelsJoin) {
 
 TEST(Ratings, OneVoterCannotCarryAModel) {
   Counts counts{{"A", "B", 25, 0, 0, "fan"}, {"B", "A", 0, 25, 0, "fan"}};
-  for (int i = 0; i < 50; ++i) counts.push_back({"A", "B", 1, 1, 0, concat("voter", i)});
+  for (int i = 0; i < 50; ++i) {
+    counts.push_back({"A", "B", 1, 0, 0, concat("for", i)});
+    counts.push_back({"A", "B", 0, 1, 0, concat("against", i)});
+  }
   EXPECT_GT(Board(counts).lead("A", "B"), 100);
   const Board capped(counts, {.voter_cap = 5});
   EXPECT_NEAR(capped.lead("A", "B"), 400 * std::log10(55.0 / 50), 0.2);
