@@ -10,9 +10,9 @@ corral_library(cli_submission_file GLUE
   PRIVATE corral_cli_text_file tomlplusplus::tomlplusplus)
 
 corral_library(cli_rate
-  SOURCES csv.cpp rate_command.cpp vote_file.cpp vote_tally.cpp
+  SOURCES csv.cpp rate_command.cpp rate_options.cpp simulate_command.cpp vote_file.cpp vote_tally.cpp
   PUBLIC corral_cli_core corral_rating
-  PRIVATE corral_cli_text_file)
+  PRIVATE corral_cli_text_file corral_domain corral_rules)
 
 corral_library(cli_engine GLUE
   SOURCES model_folder.cpp quantize_command.cpp worker_command.cpp

@@ -13,7 +13,7 @@ namespace corral::cli {
 namespace {
 
 template <typename Number>
-std::optional<Number> parse_number(const std::string& text) {
+std::optional<Number> parse_number(std::string_view text) {
   Number value{};
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
   if (error != std::errc{} || end != text.data() + text.size()) return std::nullopt;
@@ -51,6 +51,8 @@ int fail(std::string_view message, int code) {
 }
 
 }  // namespace
+
+std::optional<double> parse_double(std::string_view text) { return parse_number<double>(text); }
 
 const std::vector<std::string>& Arguments::all(const std::string& name) const {
   return values_.at(name);

@@ -6,6 +6,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace corral::cli {
@@ -18,6 +19,9 @@ struct Option {
   std::string help;
   Kind kind = kValue;
 };
+
+// Nothing unless the whole text is a number. "inf" and "nan" are.
+std::optional<double> parse_double(std::string_view text);
 
 class Arguments {
  public:

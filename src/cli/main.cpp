@@ -2,6 +2,7 @@
 #include "cli/quantize_command.h"
 #include "cli/rate_command.h"
 #include "cli/server_commands.h"
+#include "cli/simulate_command.h"
 #include "cli/worker_command.h"
 
 int main(int argc, char** argv) {
@@ -9,7 +10,7 @@ int main(int argc, char** argv) {
   const std::vector<std::vector<Command>> groups{
       server_commands(), {submit_command(), chat_command()},
       view_commands(),   lifecycle_commands(),
-      admin_commands(),  {quantize_command(), worker_command(), rate_command()},
+      admin_commands(),  {quantize_command(), worker_command(), rate_command(), simulate_command()},
   };
   std::vector<Command> commands;
   for (const auto& group : groups) commands.insert(commands.end(), group.begin(), group.end());

@@ -1,7 +1,5 @@
 #include "cli/rate_command.h"
 
-#include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <iostream>
 #include <map>
@@ -10,6 +8,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "cli/csv.h"
+#include "cli/rate_options.h"
 #include "cli/table.h"
 #include "cli/vote_file.h"
 #include "rating/ratings.h"
@@ -20,19 +19,8 @@ namespace {
 using rating::ModelRating;
 using rating::Ratings;
 
-// A model's name may hold '=' too.
-rating::Anchor parse_anchor(const std::string& text) {
-  const std::size_t equals = text.rfind('=');
-  if (equals != std::string::npos) {
-    const std::string number(trim(std::string_view(text).substr(equals + 1)));
-    rating::Anchor anchor{std::string(trim(std::string_view(text).substr(0, equals)))};
-    const char* const end = number.data() + number.size();
-    if (const auto read = std::from_chars(number.data(), end, anchor.rating);
-        read.ec == std::errc{} && read.ptr == end) {
-      return anchor;
-    }
-  }
-  throw invalid(concat("--anchor must be NAME=RATING, such as my-model=1000, not '", text, "'."));
+Json effect_as_json(const rating::Estimate& effect) {
+  return {{"points", effect.value}, {"lower", effect.lower}, {"upper", effect.upper}};
 }
 
 std::string ratings_as_json(const Ratings& ratings) {
@@ -48,8 +36,11 @@ std::string ratings_as_json(const Ratings& ratings) {
                                   {"group", model.group}});
   }
   if (const auto& advantage = ratings.first_shown_advantage) {
-    document["first_shown_advantage"] = {
-        {"points", advantage->value}, {"lower", advantage->lower}, {"upper", advantage->upper}};
+    document["first_shown_advantage"] = effect_as_json(*advantage);
+  }
+  if (const auto& effects = ratings.style_effects) {
+    document["style_effects"] = {{"length", effect_as_json(effects->length)},
+                                 {"markdown", effect_as_json(effects->markdown)}};
   }
   return dump_json(document, 2) + '\n';
 }
@@ -70,6 +61,11 @@ std::string interval_text(const rating::Estimate& estimate) {
   return concat(fixed(estimate.lower, 1), " to ", fixed(estimate.upper, 1));
 }
 
+std::string effect_line(std::string_view cause, const rating::Estimate& effect) {
+  return concat(cause, " is worth ", fixed(effect.value, 1), " points (", interval_text(effect),
+                ").\n");
+}
+
 std::string ratings_as_tables(const Ratings& ratings) {
   std::vector<std::vector<std::vector<std::string>>> tables(
       ratings.num_groups, {{"RANK", "MODEL", "RATING", "95% INTERVAL", "BATTLES"}});
@@ -88,8 +84,11 @@ std::string ratings_as_tables(const Ratings& ratings) {
     text += format_table(tables[i]);
   }
   if (const auto& advantage = ratings.first_shown_advantage) {
-    text += concat("\nBeing shown first is worth ", fixed(advantage->value, 1), " points (",
-                   interval_text(*advantage), ").\n");
+    text += effect_line("\nBeing shown first", *advantage);
+  }
+  if (const auto& effects = ratings.style_effects) {
+    text += effect_line("\nBeing half as long again", effects->length) +
+            effect_line("Having twice the markdown", effects->markdown);
   }
   return text;
 }
@@ -101,7 +100,7 @@ void print_notes(const std::vector<rating::PairCount>& counts, const Ratings& ra
   };
   double against_itself = 0;
   for (const rating::PairCount& row : counts) {
-    if (row.model_a == row.model_b) against_itself += row.wins_a + row.wins_b + row.ties;
+    if (row.model_a == row.model_b) against_itself += row.votes();
   }
   if (against_itself > 0) {
     note(concat("Left out votes in which a model met itself: ", fixed(against_itself, 0), "."));
@@ -119,24 +118,15 @@ void run_rate(const Arguments& arguments) {
   if (arguments.has("--json") && arguments.has("--csv")) {
     throw invalid("Give --json or --csv, not both.");
   }
-  const auto& reference = arguments.all("--reference");
-  rating::Options options{.prior = !arguments.has("--no-prior"),
-                          .reference = {reference.begin(), reference.end()},
-                          .voter_cap = arguments.number("--voter-cap"),
-                          .first_shown_advantage = arguments.has("--first-shown")};
-  if (arguments.has("--anchor")) options.anchor = parse_anchor(arguments.text("--anchor"));
-
   const fs::path path = arguments.text("FILE");
-  const auto counts = read_vote_file(path, options.voter_cap.has_value());
-  const Ratings ratings = rating::fit_ratings(counts, options);
+  const VoteSelection selection = vote_selection(arguments);
+  const VoteFile file = read_vote_file(path, selection);
+  const Ratings ratings = rating::fit_ratings(file.counts, rating_options(arguments, file));
   if (ratings.models.empty()) {
-    throw invalid(path.filename().string() + " has no votes between two different models.");
+    throw invalid(concat(path.filename().string(), " has no votes between two different models",
+                         selection.from_ms || selection.to_ms ? " within these dates." : "."));
   }
-  for (const std::string& name : reference) {
-    if (std::ranges::count(ratings.models, name, &ModelRating::model) > 0) continue;
-    throw invalid(concat("The reference model '", name, "' has no votes."));
-  }
-  print_notes(counts, ratings);
+  print_notes(file.counts, ratings);
   std::cout << (arguments.has("--json")  ? ratings_as_json(ratings)
                 : arguments.has("--csv") ? ratings_as_csv(ratings)
                                          : ratings_as_tables(ratings));
@@ -156,7 +146,13 @@ Command rate_command() {
                   {"--anchor", "NAME=RATING: shift the scale so that this model has this rating"},
                   {"--reference", "A model of those whose mean is held at 1000; may be repeated",
                    Option::kRepeated},
-                  {"--voter-cap", "The most votes that one voter's votes on one pair count as"},
+                  {"--voter-cap", "One voter weighs at most this many median voters on a pair"},
+                  {"--exclude-voter", "Leave out this voter's votes; may be repeated",
+                   Option::kRepeated},
+                  {"--start-date", "Only votes from this UTC date, or ISO 8601 time, on"},
+                  {"--end-date", "Only votes up to the end of this UTC date, or before this time"},
+                  {"--style-control", "Fit what length and markdown are worth, and leave it out",
+                   Option::kFlag},
                   {"--first-shown", "Fit the advantage of being model_a, and leave it out",
                    Option::kFlag}},
       .examples = {"corral rate votes.csv",

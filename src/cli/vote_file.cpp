@@ -8,7 +8,6 @@
 #include "base/text.h"
 #include "cli/csv.h"
 #include "cli/text_file.h"
-#include "cli/vote_tally.h"
 
 namespace corral::cli {
 namespace {
@@ -82,11 +81,14 @@ void add_json_vote(std::string_view text, VoteTally& tally) {
                          "; JSON must be an array of votes, or one vote a line."));
   }
   std::vector<std::string> cells(names.size());
-  for (const auto index : {std::optional(columns->model_a), std::optional(columns->model_b),
-                           std::optional(columns->winner), columns->count, columns->voter}) {
+  for (const auto index :
+       {std::optional(columns->model_a), std::optional(columns->model_b),
+        std::optional(columns->winner), columns->count, columns->voter, columns->timestamp,
+        columns->style_length, columns->style_markdown, columns->rating_options}) {
     if (!index || values[*index]->is_null()) continue;
     const Json& value = *values[*index];
     if (value.is_structured()) {
+      if (index == columns->timestamp) continue;  // as a database may write it, and seldom needed
       throw invalid(concat(names[*index], " must be one value; write one object for each vote."));
     }
     cells[*index] =
@@ -171,14 +173,14 @@ bool looks_like_json(std::string_view start) {
 
 }  // namespace
 
-std::vector<rating::PairCount> read_vote_file(const fs::path& path, bool by_voter) {
+VoteFile read_vote_file(const fs::path& path, const VoteSelection& selection) {
   const std::string name = path.filename();
   TextFile file(path);
   const std::string_view start = file.next_chunk();
   if (start.empty()) throw invalid(name + " is empty.");
-  VoteTally tally(by_voter);
+  VoteTally tally(selection);
   (looks_like_json(start) ? read_objects : read_table)(start, file, name, tally);
-  return std::move(tally).counts();
+  return std::move(tally).finish();
 }
 
 }  // namespace corral::cli

@@ -2,12 +2,13 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cmath>
 
 #include "base/error.h"
 #include "base/text.h"
+#include "cli/command.h"
 #include "cli/text_file.h"
+#include "domain/time.h"
 
 namespace corral::cli {
 namespace {
@@ -87,20 +88,35 @@ Outcome read_winner(std::string_view winner, std::string_view model_a, std::stri
 }
 
 // Spreadsheets write 3 as 3.0, 3,00 or 3E+00. Three digits after a mark could be thousands.
-double read_count(std::string_view text) {
-  if (text.empty()) return 1;
+std::optional<double> read_whole_number(std::string_view text) {
   std::string number(text);
   std::ranges::replace(number, ',', '.');
-  const char* const end = number.data() + number.size();
-  double count = 0;
-  const auto read = std::from_chars(number.data(), end, count);
+  const auto value = parse_double(number);
   const bool ambiguous = number.size() > 4 && number[number.size() - 4] == '.';
-  if (read.ec != std::errc{} || read.ptr != end || ambiguous || !std::isfinite(count) ||
-      count < 0 || count != std::floor(count)) {
+  if (!value || ambiguous || !std::isfinite(*value) || *value != std::floor(*value))
+    return std::nullopt;
+  return value;
+}
+
+double read_count(std::string_view text) {
+  if (text.empty()) return 1;
+  const auto count = read_whole_number(text);
+  if (!count || *count < 0) {
     throw invalid(concat("the count ", in_quotes(text),
                          " must be a whole number, 0 or more, with no thousands separator."));
   }
-  return count;
+  return *count;
+}
+
+int read_style_steps(std::string_view text) {
+  constexpr int kMost = rating::Style::kMaxSteps;
+  if (text.empty()) return 0;
+  const auto steps = read_whole_number(text);
+  if (!steps || std::abs(*steps) > kMost) {
+    throw invalid(concat("the style ", in_quotes(text), " must be a whole number of steps from ",
+                         -kMost, " to ", kMost, "."));
+  }
+  return static_cast<int>(*steps);
 }
 
 // What cannot be seen in a name would split a model in two without a trace.
@@ -131,8 +147,9 @@ std::optional<VoteColumns> find_vote_columns(std::span<const std::string_view> n
   };
   for (const auto& [first, second] : {std::pair("model_a", "model_b"), {"left", "right"}}) {
     if (find(first) && find(second) && find("winner")) {
-      return VoteColumns{*find(first), *find(second), *find("winner"), find("count"),
-                         find("voter")};
+      return VoteColumns{*find(first),         *find(second),          *find("winner"),
+                         find("count"),        find("voter"),          find("timestamp"),
+                         find("style_length"), find("style_markdown"), find("rating_options")};
     }
   }
   return std::nullopt;
@@ -142,20 +159,71 @@ void VoteTally::add(const VoteColumns& columns, std::span<const std::string_view
   const auto cell = [&](std::optional<std::size_t> index) {
     return index && *index < cells.size() ? cells[*index] : std::string_view();
   };
-  if (by_voter_ && !columns.voter) throw invalid("a cap on voters needs a voter column.");
-  rating::PairCount& row =
-      row_for(cell(columns.model_a), cell(columns.model_b), by_voter_ ? cell(columns.voter) : "");
-  row.*read_winner(cell(columns.winner), row.model_a, row.model_b) +=
-      read_count(cell(columns.count));
+  require_columns(columns);
+  // Any row may hold them, since a spreadsheet may have sorted the file.
+  if (const std::string_view options = cell(columns.rating_options); !options.empty()) {
+    if (!file_.rating_options.empty() && file_.rating_options != options) {
+      throw invalid("these rating_options differ from an earlier row's; keep one.");
+    }
+    file_.rating_options = options;
+  }
+  const bool by_voter =
+      selection_.by_voter || columns.rating_options || !file_.rating_options.empty();
+  rating::Style style;
+  if (selection_.by_style) {
+    style = {read_style_steps(cell(columns.style_length)),
+             read_style_steps(cell(columns.style_markdown))};
+  }
+  rating::PairCount& row = row_for(cell(columns.model_a), cell(columns.model_b),
+                                   by_voter ? cell(columns.voter) : "", style);
+  const Outcome outcome = read_winner(cell(columns.winner), row.model_a, row.model_b);
+  const double count = read_count(cell(columns.count));
+  if (is_selected(cell(columns.voter), cell(columns.timestamp))) row.*outcome += count;
+}
+
+VoteFile VoteTally::finish() && {
+  if (!unseen_voters_.empty()) {
+    throw invalid(
+        concat("The voter ", in_quotes(*unseen_voters_.begin()), " cast none of these votes."));
+  }
+  return std::move(file_);
+}
+
+void VoteTally::require_columns(const VoteColumns& columns) const {
+  if (!columns.voter && (selection_.by_voter || !selection_.excluded_voters.empty())) {
+    throw invalid("capping or excluding voters needs a voter column.");
+  }
+  if (selection_.by_style && !columns.style_length && !columns.style_markdown) {
+    throw invalid("style control needs a style_length or a style_markdown column.");
+  }
+  if (!columns.timestamp && (selection_.from_ms || selection_.to_ms)) {
+    throw invalid("a date window needs a timestamp column.");
+  }
+}
+
+bool VoteTally::is_selected(std::string_view voter, std::string_view timestamp) {
+  if (selection_.excluded_voters.contains(voter)) {
+    unseen_voters_.erase(std::string(voter));
+    return false;
+  }
+  if (!selection_.from_ms && !selection_.to_ms) return true;
+  const std::int64_t time_ms = parse_iso_time(std::string(timestamp), "the timestamp");
+  return time_ms >= selection_.from_ms.value_or(time_ms) &&
+         (!selection_.to_ms || time_ms < *selection_.to_ms);
 }
 
 rating::PairCount& VoteTally::row_for(std::string_view model_a, std::string_view model_b,
-                                      std::string_view voter) {
+                                      std::string_view voter, rating::Style style) {
   key_.assign(model_a).append(1, '\0').append(model_b).append(1, '\0').append(voter);
-  const auto [found, is_new] = index_.try_emplace(key_, counts_.size());
-  if (!is_new) return counts_[found->second];
-  rating::PairCount& row = counts_.emplace_back(rating::PairCount{
-      .model_a = read_name(model_a), .model_b = read_name(model_b), .voter = std::string(voter)});
+  key_ += static_cast<char>(style.length);
+  key_ += static_cast<char>(style.markdown);
+  const auto [found, is_new] = index_.try_emplace(key_, file_.counts.size());
+  if (!is_new) return file_.counts[found->second];
+  rating::PairCount& row =
+      file_.counts.emplace_back(rating::PairCount{.model_a = read_name(model_a),
+                                                  .model_b = read_name(model_b),
+                                                  .voter = std::string(voter),
+                                                  .style = style});
   models_.insert(row.model_a);
   models_.insert(row.model_b);
   if (models_.size() > kMaxModels) {

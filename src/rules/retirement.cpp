@@ -125,9 +125,10 @@ std::vector<Retirement> make_room(const std::vector<Room>& rooms, std::uint64_t 
 // Against a model that scores 50% or more, no bet gains on average, so their sum is a
 // supermartingale and Ville's inequality bounds its peak. A tie returns the stake.
 double evidence_of_worse(Score score) {
-  // Most is staked on scores of 42% to 46%. A far worse model is soon caught by any bet.
+  // Most is staked on scores of 42% to 46%. A far worse model is soon caught by any bet. The
+  // smallest bet catches one near 50% in the end, and until then is a margin of safety on alpha.
   static const std::array<Bet, 5> kBets{
-      {{0.04, 0.1}, {0.08, 0.35}, {0.15, 0.35}, {0.3, 0.13}, {0.6, 0.07}}};
+      {{0.01, 0.3}, {0.04, 0.04}, {0.08, 0.3}, {0.15, 0.3}, {0.5, 0.06}}};
   constexpr double kLargestExponent = 700;
   double wealth = 0;
   for (const Bet& bet : kBets) {

@@ -91,14 +91,92 @@ def test_the_table_says_that_groups_are_not_comparable():
     assert second.startswith("Group 2")
 
 
-def test_an_export_takes_the_live_leaderboards_options():
-    votes = "battle_id,timestamp,model_a,model_b,winner,voter\n" + "".join(
-        f"{i},2025-07-08T12:26:19+00:00,x,y,{'ab'[i % 2]},v{i}\n" for i in range(100)
-    )
-    votes += "0,,x,y,model_a,fan\n" * 50 + "0,,z,y,model_a,other\n"
-    rated = models(votes, "--voter-cap", "5", "--reference", "x", "--reference", "y")
-    assert rated["x"]["rating"] == pytest.approx(1008.2, abs=0.1)
-    assert rated["y"]["rating"] == pytest.approx(991.8, abs=0.1)
+EXPORT_COLUMNS = [
+    *("battle_id", "timestamp", "model_a", "model_b", "winner", "voter", "count"),
+    *("style_length", "style_markdown", "rating_options"),
+]
+
+
+def export_rows(options):
+    """x:y is 50-50 from a crowd on 8 July, and 50-0 from a fan on the 9th, when z beats y once."""
+    votes = [("08T23:59:59", "x", "y", "ab"[i % 2], f"v{i}", 1) for i in range(100)]
+    votes += [("09T00:00:00", "x", "y", "a", "fan", 1)] * 50
+    votes += [("09T12:00:00", "z", "y", "a", "v1", 1), ("09T12:00:00", "unrated", "y", "a", "", 0)]
+    return [
+        [i, f"2025-07-{time}+00:00", *vote, 0, 0, "" if i else options]
+        for i, (time, *vote) in enumerate(votes)
+    ]
+
+
+def as_csv(rows):
+    return "".join(",".join(map(str, row)) + "\n" for row in [EXPORT_COLUMNS, *rows])
+
+
+def as_json(rows):
+    return json.dumps([dict(zip(EXPORT_COLUMNS, row, strict=True)) for row in rows])
+
+
+def ratings(votes, *flags):
+    return {
+        name: round(row["rating"]) for name, row in models(votes, *flags).items() if name != "z"
+    }
+
+
+@pytest.mark.parametrize("save", [as_csv, as_json, lambda rows: as_csv(rows[::-1])])
+def test_an_export_carries_the_live_leaderboards_options(save):
+    votes = save(export_rows("voter_cap=5 reference=x reference=y"))
+    assert ratings(votes) == {"x": 1008, "y": 992}
+    flags = ["--voter-cap", "5", "--reference", "x", "--reference", "y"]
+    assert models(votes) == models(save(export_rows("")), *flags)
+
+
+def test_flags_override_an_exports_options():
+    votes = as_csv(export_rows("voter_cap=5 reference=x reference=y anchor=y=1200"))
+    assert ratings(votes) == {"x": 1216, "y": 1200}
+    assert ratings(votes, "--voter-cap", "50") == {"x": 1320, "y": 1200}
+    assert ratings(votes, "--anchor", "x=16") == {"x": 16, "y": 0}
+    assert ratings(votes, "--reference", "y") == {"x": 1016, "y": 1000}
+
+
+def test_voters_and_dates_select_votes():
+    votes = as_csv(export_rows("reference=x reference=y anchor=z=0"))
+
+    def battles(*flags):
+        return {name: row["num_battles"] for name, row in models(votes, *flags).items()}
+
+    assert battles("--exclude-voter", "fan", "--exclude-voter", "v1") == {"x": 99, "y": 99}
+    assert battles("--end-date", "2025-07-08") == {"x": 100, "y": 100}
+    assert battles("--start-date", "2025-07-09") == {"x": 50, "y": 51, "z": 1}
+    assert battles("--end-date", "2025-07-09T12:00:00Z") == {"x": 150, "y": 150}
+
+
+@pytest.mark.parametrize(
+    ("options", "flags", "cause"),
+    [
+        ("voter_cap=lots", [], "rating_options hold 'voter_cap=lots'"),
+        ("", ["--exclude-voter", "fen"], "'fen' cast none"),
+        ("", ["--start-date", "July"], "--start-date must be a date"),
+        ("", ["--start-date", "2025-08-01"], "within these dates"),
+        ("", ["--start-date", "2025-07-09", "--end-date", "2025-07-08"], "must be before"),
+    ],
+)
+def test_a_selection_that_cannot_be_followed_is_refused(options, flags, cause):
+    result = rate(as_csv(export_rows(options)), *flags)
+    assert (result.returncode, result.stdout) == (2, "")
+    assert cause in result.stderr
+
+
+def test_style_control_takes_out_what_length_wins():
+    # The longer reply wins 60%, and x's is usually the longer.
+    votes = "left,right,winner,count,style_length\n"
+    votes += "x,y,a,5400,1\nx,y,b,3600,1\nx,y,a,400,-1\nx,y,b,600,-1\n"
+    assert ratings(votes) == {"x": 1028, "y": 972}
+    assert ratings(votes, "--style-control") == {"x": 1000, "y": 1000}
+    assert "half as long again is worth 70.4 points" in rate(votes, "--style-control").stdout
+    effects = json.loads(rate(votes, "--style-control", "--json").stdout)["style_effects"]
+    assert effects["length"]["lower"] > 50
+    assert effects["markdown"]["lower"] < 0 < effects["markdown"]["upper"]
+    assert "line 6: the style '250'" in rate(votes + "x,y,a,1,250", "--style-control").stderr
 
 
 def test_the_first_shown_advantage_is_reported():
@@ -124,6 +202,9 @@ def test_surprises_are_noted():
         ("x,y,a,1\n", ["--anchor", "x=nan"], "must be a number"),
         ("x,y,a,1\n", ["--anchor", "z=1"], "'z' has no votes"),
         ("x,y,a,1\n", ["--reference", "z"], "'z' has no votes"),
+        ("x,y,a,1\n", ["--style-control"], "needs a style_length"),
+        ("x,y,a,1\n", ["--exclude-voter", "v"], "needs a voter column"),
+        ("x,y,a,1\n", ["--end-date", "2025-07-08"], "needs a timestamp column"),
         ("x,y,a,1\n", ["--json", "--csv"], "not both"),
     ],
 )

@@ -8,9 +8,9 @@ namespace corral::cli {
 namespace {
 
 // "x:y 2-1-3" for each pair: wins, losses and ties.
-std::string votes(std::string_view bytes, bool by_voter = false) {
+std::string votes(std::string_view bytes, const VoteSelection& selection = {}) {
   std::vector<std::string> rows;
-  for (const auto& row : read_vote_file(test::SavedFile("votes", bytes).path(), by_voter)) {
+  for (const auto& row : read_vote_file(test::SavedFile("votes", bytes).path(), selection).counts) {
     rows.push_back(concat(row.voter, row.voter.empty() ? "" : "/", row.model_a, ":", row.model_b,
                           " ", row.wins_a, "-", row.wins_b, "-", row.ties));
   }
@@ -69,8 +69,9 @@ TEST(VoteFile, QuotesAndCharactersMaySpanChunks) {
 TEST(VoteFile, KeepsVotersApartOnlyWhenAsked) {
   const std::string file = "left,right,winner,voter\nx,y,a,1\nx,y,b,2\nx,y,a,1\n";
   EXPECT_EQ(votes(file), "x:y 2-1-0");
-  EXPECT_EQ(votes(file, true), "1/x:y 2-0-0 | 2/x:y 0-1-0");
-  EXPECT_TRUE(test::fails_with([] { votes(kHeader + "x,y,a", true); }, "needs a voter column"));
+  EXPECT_EQ(votes(file, {.by_voter = true}), "1/x:y 2-0-0 | 2/x:y 0-1-0");
+  EXPECT_TRUE(test::fails_with([] { votes(kHeader + "x,y,a", {.by_voter = true}); },
+                               "needs a voter column"));
 }
 
 TEST(VoteFile, RefusesATableWithTheLineAndTheCause) {

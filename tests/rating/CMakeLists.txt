@@ -1,1 +1,1 @@
-corral_test(rating SOURCES ratings_test.cpp simulation_test.cpp USES corral_rating)
+corral_test(rating SOURCES ratings_test.cpp simulation_test.cpp style_test.cpp USES corral_rating)

@@ -170,6 +170,37 @@ TEST(Ratings, OneVoterCannotCarryAModel) {
   EXPECT_NEAR(Board({{"A", "B", 60, 40}}, {.voter_cap = 5}).lead("A", "B"), 70, 1);
 }
 
+TEST(Ratings, ALoneTesterOrASmallTeamCountsInFull) {
+  const Counts counts{{"A", "B", 60, 40, 0, "tester"},
+                      {"A", "C", 30, 10, 0, "tester"},
+                      {"C", "A", 5, 10, 0, "colleague"}};
+  EXPECT_EQ(Board(counts, {.voter_cap = 5}).rating("C"), Board(counts).rating("C"));
+}
+
+TEST(Ratings, TheCapWeighsEachPairAloneAndMergesItsRows) {
+  const Counts counts{{"B", "A", 10, 0, 0, "fan", {1, 0}}, {"A", "B", 0, 20, 10, "fan"},
+                      {"A", "B", 2, 0, 0, "other"},        {"A", "B", 0, 0, 0, "unrated"},
+                      {"A", "B", 100, 0, 0, ""},           {"A", "C", 1, 0, 0, "fan"}};
+  std::vector<std::string> rows;
+  for (const PairCount& row : cap_voters(counts, 2)) {
+    rows.push_back(concat(row.voter, row.model_a, row.model_b, row.style.length, " ", row.wins_a,
+                          "-", row.wins_b, "-", row.ties));
+  }
+  EXPECT_EQ(join(rows, ", "), "AB0 102-2-1, AC0 1-0-0, BA1 1-0-0");
+}
+
+TEST(Ratings, AGapIsAsSureAsTheVotesBetweenItsTwoModels) {
+  const Counts counts{{"far", "A", 1, 1}, {"A", "B", 6000, 4000}, {"C", "D", 1, 1}};
+  const auto gap = [&](const char* first, const char* second) {
+    return fit_ratings(counts, {.gap_between = {{first, second}}}).gap;
+  };
+  EXPECT_GT(Board(counts).margin("A"), 100);
+  EXPECT_NEAR(gap("B", "A").value().value, -400 * std::log10(1.5), 0.01);
+  EXPECT_NEAR(gap("B", "A").value().standard_error(), kPointsPerLogOdds / std::sqrt(2400), 0.01);
+  EXPECT_FALSE(gap("A", "C"));
+  EXPECT_FALSE(gap("A", "absent"));
+}
+
 TEST(Ratings, TheFirstShownAdvantageIsTakenOut) {
   // Equal models; the first wins 60%, and A is usually first.
   const Counts counts{{"A", "B", 5400, 3600}, {"B", "A", 600, 400}};

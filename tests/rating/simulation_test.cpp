@@ -46,6 +46,18 @@ class Voters {
     return counts;
   }
 
+  // Between equal models, with voters who pay for each step of style. "wordy" is usually longer.
+  std::vector<PairCount> vote_on_looks(int battles, double length_points, double markdown_points) {
+    std::vector<PairCount> counts;
+    for (int i = 0; i < battles; ++i) {
+      const Style style{binomial(4, 0.5) - 1, binomial(2, 0.5) - 1};
+      const double won =
+          binomial(1, win_chance(length_points * style.length + markdown_points * style.markdown));
+      counts.push_back({"wordy", "terse", won, 1 - won, 0, "", style});
+    }
+    return counts;
+  }
+
  private:
   int binomial(int trials, double chance) {
     return std::binomial_distribution(trials, std::clamp(chance, 0.0, 1.0))(random_);
@@ -110,6 +122,28 @@ TEST(Simulation, TheFirstShownAdvantagesIntervalCoversIt) {
     covered += covers(*ratings.first_shown_advantage, 30) ? 1 : 0;
   }
   EXPECT_NEAR(covered / 500.0, 0.95, 0.03);
+}
+
+TEST(Simulation, StyleControlRemovesALengthBias) {
+  constexpr int kRuns = 100;
+  Voters voters;
+  int fooled = 0;
+  int gaps_covered = 0;
+  int effects_covered = 0;
+  for (int run = 0; run < kRuns; ++run) {
+    const auto counts = voters.vote_on_looks(1500, 50, -20);
+    Options options{.gap_between = {{"wordy", "terse"}}};
+    fooled += fit_ratings(counts, options).gap->lower > 0 ? 1 : 0;
+    options.style_control = true;
+    const Ratings controlled = fit_ratings(counts, options);
+    gaps_covered += covers(*controlled.gap, 0) ? 1 : 0;
+    const auto [length, markdown] = *controlled.style_effects;
+    effects_covered += covers(length, 50) && covers(markdown, -20) ? 1 : 0;
+    EXPECT_GT(length.lower, 0);
+  }
+  EXPECT_GE(fooled, 95);
+  EXPECT_GE(gaps_covered, 90);
+  EXPECT_GE(effects_covered, 82);
 }
 
 }  // namespace

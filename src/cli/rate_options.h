@@ -1,0 +1,15 @@
+// What `corral rate` is asked to do: by its flags, and failing those by the file.
+#pragma once
+
+#include "cli/command.h"
+#include "cli/vote_file.h"
+#include "rating/ratings.h"
+
+namespace corral::cli {
+
+VoteSelection vote_selection(const Arguments& arguments);
+
+// Throws an Error for a flag, or a word of the file's rating_options, that cannot be followed.
+rating::Options rating_options(const Arguments& arguments, const VoteFile& file);
+
+}  // namespace corral::cli
