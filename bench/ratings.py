@@ -111,12 +111,14 @@ def check_speed(corral: Path, arena_rank_python: Path, folder: Path) -> Iterator
                 file.write("" if copy else header)
                 file.writelines(rows)
 
-    ours = measure(corral, "rate", "--json", votes)
+    # One run is short enough to fall in a lull of a busy machine.
+    repeats = [measure(corral, "rate", "--json", votes) for _ in range(9)]
+    ours = sorted(repeats, key=lambda run: run.cpu_s)[len(repeats) // 2]
     theirs = measure(arena_rank_python, "-c", ARENA_RANK, votes)
     larger = measure(corral, "rate", "--json", tenfold)
     imports_s = theirs.output["imports_s"]
     print(f"arena-rank: {theirs}; {imports_s:.2f} s of that CPU is imports")
-    yield ours.peak_mb < 200, f"corral rate: {ours}"
+    yield ours.peak_mb < 200, f"corral rate, the median of {len(repeats)} runs: {ours}"
     ratio = theirs.cpu_s / ours.cpu_s
     bare_ratio = (theirs.cpu_s - imports_s) / ours.cpu_s
     yield ratio >= 20, f"{ratio:.1f} times faster; {bare_ratio:.1f} leaving out its imports"
