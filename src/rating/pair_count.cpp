@@ -40,7 +40,7 @@ std::vector<PairCount> cap_voters(std::span<const PairCount> counts, double cap)
     electorate_of(row).votes_by_voter[row.voter] += row.votes();
   }
   for (auto& [pair, electorate] : electorates) {
-    electorate.most_weight = cap * lower_median(electorate.votes_by_voter);
+    electorate.most_weight = std::max(cap, lower_median(electorate.votes_by_voter));
   }
 
   std::map<std::tuple<std::string_view, std::string_view, Style>, PairCount> merged;

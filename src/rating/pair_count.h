@@ -21,10 +21,10 @@ struct PairCount {
   [[nodiscard]] double votes() const { return wins_a + wins_b + ties; }
 };
 
-// Weighs votes so that one voter's on a pair count as at most `cap` times the lower median of the
-// votes per voter on that pair: a lone tester counts in full, and one loud voter in a crowd does
-// not. Each unordered pair is treated on its own. The rows returned have no voter, and are merged
-// and sorted by (model_a, model_b, style). Throws an Error unless the cap is above 0.
+// Weighs votes so that one voter's on a pair count as at most `cap`, or the lower median of the
+// votes per voter on that pair if that is more: a lone tester counts in full, and one loud voter in
+// a crowd does not. Each unordered pair is treated on its own. The rows returned have no voter, and
+// are merged and sorted by (model_a, model_b, style). Throws an Error unless the cap is above 0.
 std::vector<PairCount> cap_voters(std::span<const PairCount> counts, double cap);
 
 }  // namespace corral::rating

@@ -170,11 +170,14 @@ TEST(Ratings, OneVoterCannotCarryAModel) {
   EXPECT_NEAR(Board({{"A", "B", 60, 40}}, {.voter_cap = 5}).lead("A", "B"), 70, 1);
 }
 
-TEST(Ratings, ALoneTesterOrASmallTeamCountsInFull) {
+TEST(Ratings, ALoneTesterCountsInFullAndASmallTeamEqually) {
   const Counts counts{{"A", "B", 60, 40, 0, "tester"},
                       {"A", "C", 30, 10, 0, "tester"},
                       {"C", "A", 5, 10, 0, "colleague"}};
-  EXPECT_EQ(Board(counts, {.voter_cap = 5}).rating("C"), Board(counts).rating("C"));
+  const Board capped(counts, {.voter_cap = 5});
+  const Board equal({{"A", "B", 60, 40}, {"A", "C", 11.25, 3.75}, {"C", "A", 5, 10}});
+  EXPECT_NEAR(capped.margin("B"), equal.margin("B"), 1e-6);
+  EXPECT_NEAR(capped.margin("C"), equal.margin("C"), 1e-6);
 }
 
 TEST(Ratings, TheCapWeighsEachPairAloneAndMergesItsRows) {
@@ -182,7 +185,7 @@ TEST(Ratings, TheCapWeighsEachPairAloneAndMergesItsRows) {
                       {"A", "B", 2, 0, 0, "other"},        {"A", "B", 0, 0, 0, "unrated"},
                       {"A", "B", 100, 0, 0, ""},           {"A", "C", 1, 0, 0, "fan"}};
   std::vector<std::string> rows;
-  for (const PairCount& row : cap_voters(counts, 2)) {
+  for (const PairCount& row : cap_voters(counts, 4)) {
     rows.push_back(concat(row.voter, row.model_a, row.model_b, row.style.length, " ", row.wins_a,
                           "-", row.wins_b, "-", row.ties));
   }
