@@ -1,5 +1,6 @@
 #include "checkpoint/inspect.h"
 
+#include "checkpoint/cache_size.h"
 #include "checkpoint/config.h"
 #include "checkpoint/fields.h"
 
@@ -41,8 +42,11 @@ std::string_view to_string(Quantization quantization) {
 ModelSummary summarize(const Json& config) { return parse_config(config).summary(); }
 
 Footprint estimate_footprint(const Json& config, Quantization quantization,
-                             std::uint64_t cache_bytes) {
-  const engine::TensorTable table = engine::tensor_table(parse_config(config).architecture);
+                             std::optional<std::uint64_t> cache_limit_bytes) {
+  const engine::Architecture architecture = parse_config(config).architecture;
+  const engine::TensorTable table = engine::tensor_table(architecture);
+  const std::uint64_t cache_bytes = cache_limit_bytes.value_or(
+      default_cache_bytes(architecture, quantization == Quantization::kInt8));
   const Fields fields(config, "config.json");
   const std::string dtype = fields.text("dtype", fields.text("torch_dtype", "float32"));
   // Unquantized, weights keep their type on disk; 8-bit ones become float32.

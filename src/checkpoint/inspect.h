@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -59,7 +60,8 @@ struct Footprint {
   std::uint64_t worker_memory_bytes = 0;  // with a full cache
 };
 
+// With no limit, the cache is the one that a worker takes by default.
 Footprint estimate_footprint(const Json& config, Quantization quantization,
-                             std::uint64_t cache_bytes);
+                             std::optional<std::uint64_t> cache_limit_bytes);
 
 }  // namespace corral::checkpoint

@@ -3,15 +3,11 @@
 #include <algorithm>
 
 #include "base/system.h"
+#include "checkpoint/cache_size.h"
 #include "checkpoint/checkpoint.h"
 #include "engine/cpu/cpu_backend.h"
 
 namespace corral::checkpoint {
-namespace {
-
-constexpr std::uint64_t kLeastDefaultCacheTokens = 8192;
-
-}  // namespace
 
 LoadedModel load_model(const fs::path& folder, const LoadOptions& options) {
   const Checkpoint checkpoint(folder);
@@ -30,12 +26,10 @@ LoadedModel load_model(const fs::path& folder, const LoadOptions& options) {
   std::ranges::sort(model.eos_ids);
   model.eos_ids.erase(std::ranges::unique(model.eos_ids).begin(), model.eos_ids.end());
 
-  const std::uint64_t token_bytes = engine::cpu::cache_bytes_per_token(config.architecture, int8);
   const engine::cpu::CpuOptions cpu{
       .int8 = int8,
       .threads = options.threads > 0 ? options.threads : core_count(),
-      .cache_bytes = options.cache_bytes.value_or(
-          std::max(kDefaultCacheBytes, kLeastDefaultCacheTokens * token_bytes))};
+      .cache_bytes = options.cache_bytes.value_or(default_cache_bytes(config.architecture, int8))};
   model.engine = std::make_unique<engine::Engine>(
       engine::cpu::make_cpu_backend(config.architecture, checkpoint, cpu),
       engine::EngineOptions{.eos_ids = model.eos_ids,

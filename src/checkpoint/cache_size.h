@@ -1,0 +1,18 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "checkpoint/inspect.h"
+#include "engine/cpu/cpu_backend.h"
+
+namespace corral::checkpoint {
+
+// The cache's budget when none is given.
+inline std::uint64_t default_cache_bytes(const engine::Architecture& architecture, bool int8) {
+  constexpr std::uint64_t kLeastTokens = 8192;
+  return std::max(kDefaultCacheBytes,
+                  kLeastTokens * engine::cpu::cache_bytes_per_token(architecture, int8));
+}
+
+}  // namespace corral::checkpoint
