@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "domain/conversation.h"
+#include "serving/placement.h"
 #include "serving/remote.h"
 #include "store/submissions.h"
 
@@ -66,10 +67,11 @@ void add_standing(Json& row, const arena::Standing& standing) {
   row["num_ties"] = standing.ties;
   row["num_both_bad"] = standing.both_bad;
   if (!standing.rating) {
-    return leave_unmeasured(row,
-                            {"win_ratio", "celo_rating", "rating_lower", "rating_upper",
-                             "rating_group", "rank_best", "rank_worst"},
-                            "it has no votes");
+    return leave_unmeasured(
+        row,
+        {"win_ratio", "controlled_rating", "controlled_lower", "controlled_upper", "celo_rating",
+         "rating_lower", "rating_upper", "rating_group", "rank_best", "rank_worst"},
+        "it has no votes");
   }
   const rating::ModelRating& rated = *standing.rating;
   row["win_ratio"] = static_cast<double>(2 * standing.wins + standing.ties) /
@@ -78,6 +80,9 @@ void add_standing(Json& row, const arena::Standing& standing) {
   row["rating_lower"] = rated.rating.lower;
   row["rating_upper"] = rated.rating.upper;
   row["rating_group"] = rated.group;
+  row["controlled_rating"] = standing.controlled.value().value;
+  row["controlled_lower"] = standing.controlled->lower;
+  row["controlled_upper"] = standing.controlled->upper;
   if (!rated.rank) return leave_unmeasured(row, {"rank_best", "rank_worst"}, "it is ineligible");
   row["rank_best"] = rated.rank->best;
   row["rank_worst"] = rated.rank->worst;
@@ -132,37 +137,86 @@ Json record(const Services& services, const Submission& submission,
   return row;
 }
 
-net::Task<std::vector<Json>> leaderboard_rows(const Services& services, Viewer viewer,
-                                              std::optional<arena::Window> window) {
+Json estimate_json(const std::optional<rating::Estimate>& estimate) {
+  if (!estimate) return nullptr;
+  return {{"value", estimate->value}, {"lower", estimate->lower}, {"upper", estimate->upper}};
+}
+
+net::Task<Submission> visible_submission(const Services& services, std::string id, Viewer viewer) {
+  if (id == kChampion) co_return co_await champion(services);
+  co_return co_await services.database.read([&](store::Sql& sql) {
+    const auto is_it = [&](const Submission& submission) {
+      return id_seen_by(services, submission, viewer) == id;
+    };
+    if (auto found = store::find_submission(sql, id); found && is_it(*found)) return *found;
+    for (const Submission& submission : store::all_submissions(sql)) {
+      if (is_it(submission)) return submission;
+    }
+    throw not_found("There is no submission " + id + ".");
+  });
+}
+
+net::Task<Submission> champion(const Services& services) {
+  const arena::StandingsPtr standings = co_await services.leaderboard.standings();
+  const std::optional<Submission> found = co_await services.database.read(
+      [&](store::Sql& sql) { return arena::find_champion(sql, *standings, services.settings); });
+  if (!found) throw not_found("There is no champion, since no eligible submission is deployed.");
+  co_return *found;
+}
+
+net::Task<Json> leaderboard_json(const Services& services, Viewer viewer,
+                                 std::optional<Window> window) {
   arena::Leaderboard& leaderboard = services.leaderboard;
-  auto fitting = window ? leaderboard.standings_in(*window) : leaderboard.standings();
-  const std::shared_ptr<const arena::Standings> standings = co_await std::move(fitting);
-  std::vector<Submission> submissions = co_await services.database.read(store::all_submissions);
-  co_return co_await net::blocking([&] {
+  const arena::StandingsPtr live = co_await leaderboard.standings();
+  arena::StandingsPtr standings = live;
+  if (window) standings = co_await leaderboard.standings_in(*window);
+  std::optional<Submission> reigning;
+  std::vector<Submission> submissions = co_await services.database.read([&](store::Sql& sql) {
+    reigning = arena::find_champion(sql, *live, services.settings);
+    return store::all_submissions(sql);
+  });
+  Json board;
+  board["timestamp"] = iso_time(now_ms());
+  board["champion"] = reigning ? Json(id_seen_by(services, *reigning, viewer)) : Json();
+  board["first_shown_advantage"] = estimate_json(standings->first_shown_advantage);
+  const auto& style = standings->style_effects;
+  board["length_advantage"] = style ? estimate_json(style->length) : Json();
+  board["markdown_advantage"] = style ? estimate_json(style->markdown) : Json();
+  board["leaderboard_rows"] = co_await net::blocking([&] {
     std::ranges::stable_sort(submissions, {}, [&](const Submission& submission) {
       const auto rated = standings->of(submission.id).rating;
       return std::tuple(!rated, rated ? rated->group : 0, rated ? -rated->rating.value : 0.0);
     });
-    std::vector<Json> rows;
+    Json rows = Json::array();
     for (const Submission& submission : submissions) {
       if (submission.status == Status::kFailed && !standings->of(submission.id).rating) continue;
       rows.push_back(record(services, submission, *standings, viewer));
     }
     return rows;
   });
+  co_return board;
 }
 
 net::Task<Json> details(const Services& services, std::string id, std::int64_t skip) {
   std::vector<LogEntry> log;
+  std::vector<Submission> active;
   const Submission submission = co_await services.database.read([&](store::Sql& sql) {
     log = store::read_log(sql, id, skip);
-    return store::get_submission(sql, id);
+    Submission found = store::get_submission(sql, id);
+    if (found.stage == Stage::kQueue) active = store::active_submissions(sql);
+    return found;
   });
   const Spec& spec = submission.spec;
   Json fields;
   fields["generation_params"] = spec.params;
   fields["formatter"] = formatter_json(spec.formatter);
+  fields["queue_position"] = nullptr;
+  const std::vector<const Submission*> queue = serving::room_queue(active);
+  for (std::size_t i = 0; i < queue.size(); ++i) {
+    if (queue[i]->id == id) fields["queue_position"] = i + 1;
+  }
   if (!submission.is_native()) {
+    if (!submission.source.location.empty()) fields["tokenizer_repo"] = submission.source.location;
     fields["endpoint_url"] = spec.endpoint.url;
     fields["endpoint_model"] = spec.endpoint.model;
     fields["endpoint_api"] = spec.endpoint.api;

@@ -19,9 +19,18 @@ std::string id_seen_by(const Services& services, const Submission& submission,
 Json record(const Services& services, const Submission& submission,
             const arena::Standings& standings, const Viewer& viewer);
 
-// The records of everything that has not failed, best first.
-net::Task<std::vector<Json>> leaderboard_rows(const Services& services, Viewer viewer,
-                                              std::optional<arena::Window> window = {});
+Json estimate_json(const std::optional<rating::Estimate>& estimate);
+
+// Stands for the champion's id. No id can equal it, since each ends in a version.
+inline constexpr std::string_view kChampion = "champion";
+net::Task<Submission> champion(const Services& services);
+
+// By the id that this viewer sees. To those who see an alias, the real id is as unknown as any.
+net::Task<Submission> visible_submission(const Services& services, std::string id, Viewer viewer);
+
+// The body of /latest_leaderboard: the records of all that have not failed, best first.
+net::Task<Json> leaderboard_json(const Services& services, Viewer viewer,
+                                 std::optional<Window> window = {});
 
 // What only its developer and admins see: the settings, the state of the pipeline, and the log
 // without its first `skip` entries. It is read at one moment, so the log agrees with the status.

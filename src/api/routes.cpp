@@ -17,7 +17,9 @@ void add_routes(net::Router& router, const Services& services) {
   router.add("GET", "/health", bound(services, health));
   add_key_routes(router, services);
   add_submission_routes(router, services);
-  add_arena_routes(router, services);
+  add_battle_routes(router, services);
+  add_rating_routes(router, services);
+  add_vote_routes(router, services);
 }
 
 std::int64_t query_count(const net::Request& request, const std::string& name) {

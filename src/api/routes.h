@@ -11,7 +11,9 @@ void add_routes(net::Router& router, const Services& services);
 // Its parts.
 void add_key_routes(net::Router& router, const Services& services);
 void add_submission_routes(net::Router& router, const Services& services);
-void add_arena_routes(net::Router& router, const Services& services);
+void add_battle_routes(net::Router& router, const Services& services);
+void add_rating_routes(net::Router& router, const Services& services);
+void add_vote_routes(net::Router& router, const Services& services);
 
 using Route = net::Task<net::Response> (*)(const Services&, const net::Request&);
 

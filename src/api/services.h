@@ -2,6 +2,7 @@
 
 #include "arena/battles.h"
 #include "arena/leaderboard.h"
+#include "arena/retirer.h"
 #include "auth/keys.h"
 #include "pipeline/context.h"
 #include "pipeline/reconciler.h"
@@ -14,6 +15,7 @@ struct Services : pipeline::Context {
   pipeline::Reconciler& reconciler;
   arena::Leaderboard& leaderboard;
   arena::Battles& battles;
+  arena::Retirer& retirer;
 };
 
 }  // namespace corral::api

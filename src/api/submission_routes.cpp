@@ -12,6 +12,7 @@ namespace {
 using pipeline::Command;
 
 net::Task<Submission> named_submission(const Services& services, const net::Request& request) {
+  if (request.params.at("id") == kChampion) return champion(services);
   return services.database.read(
       [&request](store::Sql& sql) { return store::get_submission(sql, request.params.at("id")); });
 }
@@ -38,13 +39,14 @@ net::Task<net::Response> list_submissions(const Services& services, const net::R
 
 net::Task<net::Response> show_submission(const Services& services, const net::Request& request) {
   const Principal caller = co_await require(services, request, Role::kDeveloper);
-  // First, so that the record is never older than the status.
-  const Json own =
-      co_await details(services, request.params.at("id"), query_count(request, "logs_after"));
-  const Submission submission = co_await named_submission(services, request);
+  Submission submission = co_await named_submission(services, request);
   if (!submission.is_managed_by(caller)) {
-    throw forbidden("Only its developer or an admin can read " + submission.id + ".");
+    throw forbidden("Only its developer or an admin can read " + request.params.at("id") + ".");
   }
+  const Json own = co_await details(services, submission.id, query_count(request, "logs_after"));
+  // Read again, so that the record is never older than the status.
+  submission = co_await services.database.read(
+      [&](store::Sql& sql) { return store::get_submission(sql, submission.id); });
   const auto standings = co_await services.leaderboard.standings();
   Json reply = record(services, submission, *standings, caller);
   reply.update(own);
@@ -102,7 +104,7 @@ void add_submission_routes(net::Router& router, const Services& services) {
     };
     router.add("POST", "/models/{id}/" + name, handler);
     // Chai's client sends these as GET. That is safe, since no cookie can authorise them.
-    if (command != Command::kProtect && command != Command::kUnprotect) {
+    if (!pipeline::is_for_admins(command)) {
       router.add("GET", "/models/{id}/" + name, handler);
     }
   }

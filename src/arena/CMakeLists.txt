@@ -1,3 +1,3 @@
 corral_library(arena GLUE
-  SOURCES battles.cpp leaderboard.cpp matchmaker.cpp
-  PUBLIC corral_rating corral_serving)
+  SOURCES battles.cpp blindness.cpp leaderboard.cpp retirer.cpp standings.cpp
+  PUBLIC corral_rating corral_rules corral_serving)

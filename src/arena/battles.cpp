@@ -1,14 +1,22 @@
 #include "arena/battles.h"
 
-#include "arena/matchmaker.h"
+#include "arena/blindness.h"
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "rules/matchmaker.h"
 #include "store/battles.h"
 #include "store/submissions.h"
 
 namespace corral::arena {
+namespace {
+
+// A submission that fails is passed over for this long, and twice as long each further time.
+constexpr std::int64_t kFirstRestMs = 5'000;
+constexpr std::int64_t kLongestRestMs = 300'000;
+
+}  // namespace
 
 Battles::Battles(const Settings& settings, store::Database& database, const auth::Vault& vault,
                  serving::Replier& replier, const Leaderboard& leaderboard)
@@ -28,8 +36,17 @@ net::Task<OpenedBattle> Battles::open(std::string opener, std::string voter,
   replies.push_back(reply(contestants.b, conversation, opened.reply_b));
   co_await net::all(std::move(replies));
 
-  const Battle battle{opened.id,        vault_.pseudonym(opener), vault_.pseudonym(voter),
-                      contestants.a.id, contestants.b.id,         now_ms()};
+  const rating::Style style = rating::style_between(opened.reply_a, opened.reply_b);
+  const Battle battle{.id = opened.id,
+                      .opener = vault_.pseudonym(opener),
+                      .voter = vault_.pseudonym(voter),
+                      .model_a = contestants.a.id,
+                      .model_b = contestants.b.id,
+                      .created_ms = now_ms(),
+                      .is_blind = !names_its_model(opened.reply_a, contestants.a, conversation) &&
+                                  !names_its_model(opened.reply_b, contestants.b, conversation),
+                      .style_length = style.length,
+                      .style_markdown = style.markdown};
   co_await database_.write([&](store::Sql& sql) {
     store::insert_battle(sql, battle, conversation, opened.reply_a, opened.reply_b);
   });
@@ -57,17 +74,31 @@ net::Task<Contestants> Battles::choose() {
     throw unavailable(concat("A battle needs two deployed models, and there ",
                              entrants.empty() ? "are none." : "is one."));
   }
-  // A worker that is starting is passed over, unless the battle cannot happen without it.
-  const auto is_down = [&](const Submission& entrant) { return !replier_.is_ready(entrant); };
-  if (std::ssize(entrants) - std::ranges::count_if(entrants, is_down) >= 2) {
-    std::erase_if(entrants, is_down);
-  }
-  std::vector<std::int64_t> battles;
-  battles.reserve(entrants.size());
+  // The failing, then the busy, are passed over unless the battle cannot happen without them.
+  const auto pass_over = [&](const std::function<bool(const Submission&)>& is_unfit) {
+    if (std::ssize(entrants) - std::ranges::count_if(entrants, is_unfit) >= 2) {
+      std::erase_if(entrants, is_unfit);
+    }
+  };
+  pass_over([&, now = now_ms()](const Submission& entrant) {
+    const auto rest = resting_.find(entrant.id);
+    return rest != resting_.end() && rest->second.until_ms > now;
+  });
+  pass_over([&](const Submission& entrant) {
+    return !replier_.is_free(entrant, settings_.arena.busy_replies);
+  });
+
+  const Standings& standings = leaderboard_.last_standings();
+  std::vector<rules::Entrant> field;
   for (const Submission& entrant : entrants) {
-    battles.push_back(leaderboard_.last_standings().of(entrant.id).battles);
+    rules::Entrant& added = field.emplace_back();
+    added.battles = standings.stint_of(entrant).battles;
+    if (const auto rated = standings.of(entrant.id).rating) {
+      added.rating = rated->rating;
+      added.group = rated->group;
+    }
   }
-  const Pairing pair = pick_pair(battles, random_);
+  const rules::Pairing pair = rules::pick_pair(field, random_);
   co_return Contestants{entrants[pair.a], entrants[pair.b]};
 }
 
@@ -76,7 +107,14 @@ net::Task<> Battles::reply(const Submission& submission, const chat::Conversatio
   try {
     text =
         (co_await replier_.reply(submission, conversation, settings_.arena.reply_timeout_s)).text;
+    resting_.erase(submission.id);
   } catch (const Error& error) {
+    // A conversation that it cannot take is not its worker's fault.
+    if (error.kind() != ErrorKind::kInvalid || !submission.is_native()) {
+      Rest& rest = resting_[submission.id];
+      rest.length_ms = std::clamp(2 * rest.length_ms, kFirstRestMs, kLongestRestMs);
+      rest.until_ms = now_ms() + rest.length_ms;
+    }
     log_warning(concat(submission.id, " failed in a battle: ", error.what()));
     throw unavailable("One of the two models did not answer; try again.");
   }

@@ -38,6 +38,11 @@ class Battles {
   net::Task<Contestants> vote(std::string opener, std::string battle_id, Winner winner);
 
  private:
+  struct Rest {
+    std::int64_t length_ms = 0;
+    std::int64_t until_ms = 0;
+  };
+
   net::Task<Contestants> choose();
   net::Task<> reply(const Submission& submission, const chat::Conversation& conversation,
                     std::string& text);
@@ -48,6 +53,7 @@ class Battles {
   serving::Replier& replier_;
   const Leaderboard& leaderboard_;
   std::mt19937_64 random_;
+  std::map<std::string, Rest> resting_;  // those whose last battle failed, by id
 };
 
 }  // namespace corral::arena

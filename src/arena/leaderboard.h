@@ -1,69 +1,59 @@
+// Keeps the standings in step with the votes.
 #pragma once
 
-#include <cstdint>
-#include <map>
 #include <memory>
-#include <optional>
-#include <string>
-#include <vector>
 
-#include "domain/settings.h"
-#include "domain/submission.h"
+#include "arena/standings.h"
 #include "net/async.h"
-#include "rating/ratings.h"
+#include "runtime/rounds.h"
 #include "store/database.h"
 
 namespace corral::arena {
 
-// The first of the operator's rules that the submission fails. It still battles, but takes no rank.
-std::optional<std::string> ineligible_reason(const Submission& submission,
-                                             const Settings& settings);
-
-struct Standing {
-  std::int64_t battles = 0;
-  std::int64_t wins = 0;
-  std::int64_t ties = 0;  // "both bad" included
-  std::int64_t both_bad = 0;
-  std::optional<rating::ModelRating> rating;  // nothing before the first vote
-};
-
-// Immutable.
-struct Standings {
-  std::map<std::string, Standing> by_id;
-
-  [[nodiscard]] Standing of(const std::string& id) const;
-};
-
-// From `from_ms` up to but not at `to_ms`.
-struct Window {
-  std::int64_t from_ms;
-  std::int64_t to_ms;
-};
+using StandingsPtr = std::shared_ptr<const Standings>;
 
 class Leaderboard {
  public:
-  Leaderboard(const net::Executor& executor, const Settings& settings, store::Database& database)
-      : settings_(settings), database_(database), refitted_(executor) {}
+  // Throws an Error if the setting arena.anchor is malformed.
+  Leaderboard(const net::Executor& executor, const Settings& settings, store::Database& database);
 
-  // Counts every vote that was acknowledged before the call. It refits only after a new vote, off
-  // the event loop, and callers who arrive together share the fit.
-  net::Task<std::shared_ptr<const Standings>> standings();
+  // Refits after new votes, off the event loop, until it is cancelled.
+  net::Task<> run();
 
-  // Fitted to the votes of that time alone.
-  net::Task<std::shared_ptr<const Standings>> standings_in(Window window);
-
-  // The last fit, however old.
+  // While refits are quick, this counts every vote that was acknowledged before the call. Once they
+  // are slow, it answers at once from the last fit.
+  net::Task<StandingsPtr> standings();
+  // Always waits for those votes.
+  net::Task<StandingsPtr> fresh_standings();
+  // The last fit, however old; empty before the first.
   [[nodiscard]] const Standings& last_standings() const { return *latest_; }
 
+  // Fitted to the votes of that time alone.
+  net::Task<StandingsPtr> standings_in(Window window);
+
  private:
-  net::Task<std::shared_ptr<const Standings>> fit(std::optional<Window> window);
+  // What a fit has read.
+  struct Book {
+    std::int64_t last_vote = 0;
+    std::vector<std::string> excluded;
+    std::map<store::Pair, PairVotes> pairs;
+  };
+
+  net::Task<> refit();
+  net::Task<StandingsPtr> update(Book& book, Window window);
 
   const Settings& settings_;
   store::Database& database_;
-  std::shared_ptr<const Standings> latest_ = std::make_shared<Standings>();
-  std::int64_t latest_vote_ = 0;
-  bool refitting_ = false;
-  net::Signal refitted_;
+  std::optional<rating::Anchor> anchor_;
+  Book book_;  // only `run` touches it
+  StandingsPtr latest_ = std::make_shared<Standings>();
+  bool is_slow_ = false;
+  double last_refit_s_ = 0;
+  runtime::Rounds rounds_;
 };
+
+// The champion as it is now; nothing if no eligible submission is serving.
+std::optional<Submission> find_champion(store::Sql& sql, const Standings& standings,
+                                        const Settings& settings);
 
 }  // namespace corral::arena

@@ -27,9 +27,11 @@ bool is_ours(const fs::path& entry) {
 
 std::string artifact_id(const Source& source, const std::string& quantization) {
   std::string recipe = concat(checkpoint::kArtifactFormatVersion, " ", quantization, "\n");
-  for (const SourceFile& file : source.files) {
-    if (file.hash.empty()) return "";
-    recipe += concat(file.hash, " ", file.name, "\n");
+  for (const Source* part : source.parts()) {
+    for (const SourceFile& file : part->files) {
+      if (file.hash.empty()) return "";
+      recipe += concat(file.hash, part == &source ? " " : " base/", file.name, "\n");
+    }
   }
   return source.files.empty() ? "" : sha256(recipe).substr(0, kIdLength);
 }

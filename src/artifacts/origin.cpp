@@ -75,16 +75,20 @@ net::Task<Inspection> inspect(Hub& hub, RepoName name, Wanted wanted) {
   }
 
   Inspection found{.source = all};
+  std::vector<std::string> names;
+  names.reserve(all.files.size());
+  for (const SourceFile& file : all.files) names.push_back(file.name);
   std::vector<std::string> needed;
-  if (wanted == Wanted::kModel) {
-    std::vector<std::string> names;
-    names.reserve(all.files.size());
-    for (const SourceFile& file : all.files) names.push_back(file.name);
+  if (wanted == Wanted::kTokenizer) {
+    needed = tokenizer_files(all);
+  } else if (checkpoint::is_adapter(names)) {
+    needed = checkpoint::needed_adapter_files(names);
+    found.base_name = checkpoint::adapter_base(
+        co_await read_small_json(hub, all, std::string(checkpoint::kAdapterConfigFile)));
+  } else {
     const Json index = co_await read_small_json(hub, all, std::string(checkpoint::kIndexFile));
     needed = checkpoint::needed_files(names, index);
     found.config = co_await read_small_json(hub, all, "config.json");
-  } else {
-    needed = tokenizer_files(all);
   }
   std::vector<SourceFile>& files = found.source.files;
   std::erase_if(files, [&](const SourceFile& file) {

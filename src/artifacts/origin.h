@@ -11,8 +11,9 @@ namespace corral::artifacts {
 enum class Wanted { kModel, kTokenizer };
 
 struct Inspection {
-  Source source;  // with only the files that are needed
-  Json config;    // null for Wanted::kTokenizer
+  Source source;                         // with only the files that are needed
+  Json config;                           // null for a tokenizer or an adapter
+  std::optional<std::string> base_name;  // for a LoRA adapter, as its config gives it: unchecked
   std::optional<std::string> chat_template;
 };
 

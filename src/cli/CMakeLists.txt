@@ -20,8 +20,8 @@ corral_library(cli_engine GLUE
   PRIVATE corral_artifacts corral_checkpoint corral_worker)
 
 corral_library(cli_client GLUE
-  SOURCES admin_commands.cpp api_client.cpp chat_command.cpp demo.cpp lifecycle_commands.cpp
-          submit_command.cpp view_commands.cpp wait.cpp
+  SOURCES admin_commands.cpp api_client.cpp chat_command.cpp decision_commands.cpp demo.cpp
+          export_command.cpp lifecycle_commands.cpp submit_command.cpp view_commands.cpp wait.cpp
   PUBLIC corral_cli_core
   PRIVATE corral_cli_submission_file corral_domain corral_net)
 

@@ -33,28 +33,27 @@ void revoke_key(const Arguments& arguments) {
   std::cout << "Revoked.\n";
 }
 
-void export_votes(const Arguments& arguments) {
-  // No value in these columns can hold a comma or a quote.
-  const std::vector<std::string> columns{"battle_id", "timestamp", "model_a",
-                                         "model_b",   "winner",    "voter"};
-  const ApiClient api = ApiClient::from_environment();
-  const bool as_json = arguments.has("--json");
-  Json page = api.get("/votes").at("votes");
-  std::cout << (as_json ? "[" : join(columns, ",") + "\n");
-  for (const char* separator = "\n"; !page.empty();) {
-    for (const Json& vote : page) {
-      if (as_json) {
-        std::cout << std::exchange(separator, ",\n") << dump_json(vote);
-        continue;
-      }
-      std::vector<std::string> cells;
-      cells.reserve(columns.size());
-      for (const std::string& column : columns) cells.push_back(vote.at(column));
-      std::cout << join(cells, ",") << '\n';
-    }
-    page = api.get("/votes?after=" + dump_json(page.back()["sequence"])).at("votes");
+void list_voters(const Arguments& arguments) {
+  const Json voters = ApiClient::from_environment().get("/voters").at("voters");
+  if (print_json_if_asked(arguments, voters)) return;
+  std::vector<std::vector<std::string>> rows{{"VOTER", "VOTES", ""}};
+  for (const Json& one : voters) {
+    rows.push_back(
+        {one["voter"], dump_json(one["votes"]), one["excluded"] == true ? "excluded" : ""});
   }
-  if (as_json) std::cout << "\n]\n";
+  std::cout << format_table(rows);
+}
+
+Command voter_command(const std::string& name, const std::string& summary) {
+  const auto run = [name](const Arguments& arguments) {
+    ApiClient::from_environment().call(
+        "POST", concat("/voters/", escaped(arguments.text("VOTER")), "/", name));
+    std::cout << "The ratings are refitted.\n";
+  };
+  return {.name = name,
+          .summary = summary,
+          .options = {{"VOTER", "A pseudonym, as `corral voters` shows it", Option::kRequired}},
+          .run = run};
 }
 
 }  // namespace
@@ -75,18 +74,17 @@ std::vector<Command> admin_commands() {
                        .summary = "Revoke a key",
                        .options = {{"KEY_ID", "As `corral keys list` shows it", Option::kRequired}},
                        .run = revoke_key};
-  const Command votes{.name = "votes",
-                      .summary = "Print every vote as CSV, which `corral rate` reads",
-                      .options = {kJsonOption},
-                      .examples = {"corral export votes > votes.csv"},
-                      .run = export_votes};
-  return {
-      {.name = "keys",
-       .summary = "List, issue and revoke keys (admin)",
-       .options = {kJsonOption},
-       .run = list_keys,
-       .subcommands = {list, create, revoke}},
-      {.name = "export", .summary = "Write out the arena's data (admin)", .subcommands = {votes}}};
+  return {{.name = "keys",
+           .summary = "List, issue and revoke keys (admin)",
+           .options = {kJsonOption},
+           .run = list_keys,
+           .subcommands = {list, create, revoke}},
+          {.name = "voters",
+           .summary = "List the busiest voters, and exclude one from the ratings (admin)",
+           .options = {kJsonOption},
+           .run = list_voters,
+           .subcommands = {voter_command("exclude", "Stop rating a voter's votes; none is deleted"),
+                           voter_command("include", "Rate an excluded voter's votes again")}}};
 }
 
 }  // namespace corral::cli

@@ -8,9 +8,14 @@
 int main(int argc, char** argv) {
   using namespace corral::cli;
   const std::vector<std::vector<Command>> groups{
-      server_commands(), {submit_command(), chat_command()},
-      view_commands(),   lifecycle_commands(),
-      admin_commands(),  {quantize_command(), worker_command(), rate_command(), simulate_command()},
+      server_commands(),
+      {submit_command(), chat_command()},
+      view_commands(),
+      lifecycle_commands(),
+      decision_commands(),
+      admin_commands(),
+      {export_command()},
+      {quantize_command(), worker_command(), rate_command(), simulate_command()},
   };
   std::vector<Command> commands;
   for (const auto& group : groups) commands.insert(commands.end(), group.begin(), group.end());

@@ -16,6 +16,11 @@ net::Task<> fetch_into_cache(net::Executor executor, RepoName name, fs::path& fo
   artifacts::Hub hub(client, {artifacts::hub_endpoint(), artifacts::operator_hub_token()});
   const artifacts::Inspection found =
       co_await artifacts::inspect(hub, name, artifacts::Wanted::kModel);
+  if (found.base_name) {
+    throw invalid(name.repo +
+                  " is a LoRA adapter: submit it to a server, or merge its folder with " +
+                  "`corral quantize BASE DIR --lora FOLDER`.");
+  }
   checkpoint::summarize(found.config);  // refuses before the weights move
 
   folder =

@@ -50,7 +50,6 @@ rating::Options options_of_file(const VoteFile& file) {
 }  // namespace
 
 VoteSelection vote_selection(const Arguments& arguments) {
-  constexpr std::int64_t kDayMs = 86'400'000;
   const auto& excluded = arguments.all("--exclude-voter");
   VoteSelection selection{.by_voter = arguments.has("--voter-cap"),
                           .by_style = arguments.has("--style-control"),
@@ -59,9 +58,7 @@ VoteSelection vote_selection(const Arguments& arguments) {
     selection.from_ms = parse_iso_time(arguments.text("--start-date"), "--start-date");
   }
   if (arguments.has("--end-date")) {
-    const std::string end = arguments.text("--end-date");
-    const bool is_whole_day = end.find(':') == std::string::npos;
-    selection.to_ms = parse_iso_time(end, "--end-date") + (is_whole_day ? kDayMs : 0);
+    selection.to_ms = parse_end_time(arguments.text("--end-date"), "--end-date");
   }
   if (selection.to_ms && selection.from_ms >= selection.to_ms) {
     throw invalid("--start-date must be before --end-date.");

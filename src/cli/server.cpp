@@ -50,7 +50,8 @@ class Application {
         reconciler_(executor, context_),
         leaderboard_(executor, settings, database_),
         battles_(settings, database_, vault_, replier_, leaderboard_),
-        services_{context_, keys_, reconciler_, leaderboard_, battles_},
+        retirer_(executor, settings, database_, leaderboard_, [this] { reconciler_.wake(); }),
+        services_{context_, keys_, reconciler_, leaderboard_, battles_, retirer_},
         background_(executor) {
     api::add_routes(router_, services_);
     web::add_pages(router_, services_);
@@ -65,8 +66,9 @@ class Application {
     } else {
       started.new_admin_key = co_await keys_.issue_first_admin_key();
     }
-    co_await leaderboard_.standings();
     background_.spawn(reconciler_.run());
+    background_.spawn(leaderboard_.run());
+    background_.spawn(retirer_.run());
 
     std::vector<net::Task<>> tasks;
     tasks.push_back(net::race(until_signalled(), serve()));
@@ -118,6 +120,7 @@ class Application {
   pipeline::Reconciler reconciler_;
   arena::Leaderboard leaderboard_;
   arena::Battles battles_;
+  arena::Retirer retirer_;
   api::Services services_;
   net::Router router_;
   net::TaskGroup background_;

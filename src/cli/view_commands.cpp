@@ -11,11 +11,6 @@ namespace {
 
 using Rows = std::vector<std::vector<std::string>>;
 
-std::string cell(const Json& value) {
-  if (value.is_null()) return "-";
-  return value.is_string() ? value.get<std::string>() : dump_json(value);
-}
-
 std::string rounded(const Json& value, int places) {
   return value.is_null() ? "-" : fixed(value.get<double>(), places);
 }
@@ -70,7 +65,8 @@ void leaderboard(const Arguments& arguments) {
              "&end_date=", escaped(arguments.text("--end-date"))));
   const Json& records = board.at("leaderboard_rows");
   if (print_json_if_asked(arguments, records)) return;
-  Rows rows{{"RANK", "MODEL", "RATING", "95% INTERVAL", "WIN RATIO", "BATTLES", "STATUS"}};
+  Rows rows{
+      {"RANK", "MODEL", "RATING", "95% INTERVAL", "CONTROLLED", "WIN RATIO", "BATTLES", "STATUS"}};
   Json group = 1;
   for (const Json& row : records) {
     const bool is_rated = !row["celo_rating"].is_null();
@@ -79,16 +75,24 @@ void leaderboard(const Arguments& arguments) {
     }
     std::string rank = cell(row["rank_best"]);
     if (row["rank_worst"] != row["rank_best"]) rank += "-" + cell(row["rank_worst"]);
-    rows.push_back({rank, cell(row["display_name"]), rounded(row["celo_rating"], 0),
-                    is_rated
-                        ? rounded(row["rating_lower"], 0) + " to " + rounded(row["rating_upper"], 0)
-                        : "-",
-                    rounded(row["win_ratio"], 3), cell(row["num_battles"]), cell(row["status"])});
+    rows.push_back(
+        {rank, cell(row["display_name"]), rounded(row["celo_rating"], 0),
+         is_rated ? rounded(row["rating_lower"], 0) + " to " + rounded(row["rating_upper"], 0)
+                  : "-",
+         rounded(row["controlled_rating"], 0), rounded(row["win_ratio"], 3),
+         cell(row["num_battles"]),
+         cell(row["status"]) +
+             (is_rated && row["submission_id"] == board["champion"] ? ", champion" : "")});
   }
   std::cout << format_table(rows);
 }
 
 }  // namespace
+
+std::string cell(const Json& value) {
+  if (value.is_null()) return "-";
+  return value.is_string() ? value.get<std::string>() : dump_json(value);
+}
 
 bool print_json_if_asked(const Arguments& arguments, const Json& value) {
   if (!arguments.has("--json")) return false;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <string>
 
 #include "domain/names.h"
@@ -21,6 +22,10 @@ struct Battle {
   std::string model_a;
   std::string model_b;
   std::int64_t created_ms = 0;
+  bool is_blind = true;  // false if a reply named its own model
+  // How reply a differs from reply b, as in rating::Style. They outlast the texts.
+  int style_length = 0;
+  int style_markdown = 0;
 };
 
 struct Vote {
@@ -31,16 +36,15 @@ struct Vote {
   std::string model_b;
   Winner winner = Winner::kTie;
   std::int64_t created_ms = 0;
+  bool is_rated = true;  // its battle was blind, and its voter is not excluded
+  int style_length = 0;
+  int style_markdown = 0;
 };
 
-// The votes on one pair, shown in one order.
-struct Tally {
-  std::string model_a;
-  std::string model_b;
-  std::int64_t wins_a = 0;
-  std::int64_t wins_b = 0;
-  std::int64_t ties = 0;
-  std::int64_t both_bad = 0;  // not among the ties
+// From `from_ms` up to but not at `to_ms`.
+struct Window {
+  std::int64_t from_ms = 0;
+  std::int64_t to_ms = std::numeric_limits<std::int64_t>::max();
 };
 
 }  // namespace corral

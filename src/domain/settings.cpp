@@ -14,8 +14,8 @@ using Strings = std::vector<std::string>;
 struct Setting {
   std::string key;
   std::variant<bool*, int*, double*, std::string*, Strings*> target;
-  int min = 0;
-  int max = 1 << 30;
+  double min = 0;
+  double max = 1e9;
 };
 
 std::vector<Setting> setting_table(Settings& s) {
@@ -32,16 +32,25 @@ std::vector<Setting> setting_table(Settings& s) {
       {"limits.max_output_tokens", &s.limits.max_output_tokens, 1, 1 << 20},
       {"limits.best_of", &s.limits.best_of, 1, 64},
       {"pipeline.attempts", &s.pipeline.attempts, 1, 16},
-      {"pipeline.retry_delay_s", &s.pipeline.retry_delay_s},
-      {"pipeline.stall_timeout_s", &s.pipeline.stall_timeout_s},
+      {"pipeline.retry_delay_s", &s.pipeline.retry_delay_s, 0.001, 86400},
+      {"pipeline.stall_timeout_s", &s.pipeline.stall_timeout_s, 0.001, 86400},
       {"workers.threads", &s.workers.threads, 0, 1024},
       {"workers.memory_mb", &s.workers.memory_mb},
-      {"workers.cache_mb", &s.workers.cache_mb, 1, 1 << 20},
-      {"workers.start_timeout_s", &s.workers.start_timeout_s},
+      {"workers.cache_mb", &s.workers.cache_mb, 0, 1 << 20},
+      {"workers.start_timeout_s", &s.workers.start_timeout_s, 0.001, 86400},
       {"stress.requests", &s.stress.requests, 1, 1000},
-      {"stress.timeout_s", &s.stress.timeout_s},
-      {"arena.reply_timeout_s", &s.arena.reply_timeout_s},
+      {"stress.timeout_s", &s.stress.timeout_s, 0.001, 86400},
+      {"arena.reply_timeout_s", &s.arena.reply_timeout_s, 0.001, 86400},
       {"arena.required_output_tokens", &s.arena.required_output_tokens},
+      {"arena.busy_replies", &s.arena.busy_replies, 1},
+      {"arena.voter_cap", &s.arena.voter_cap},
+      {"arena.anchor", &s.arena.anchor},
+      {"retirement.automatic", &s.retirement.automatic},
+      {"retirement.alpha", &s.retirement.alpha, 0.000001, 0.5},
+      {"retirement.battle_budget", &s.retirement.battle_budget},
+      {"retirement.keep_best", &s.retirement.keep_best},
+      {"retirement.least_battles", &s.retirement.least_battles, 1},
+      {"retirement.grace_s", &s.retirement.grace_s},
   };
 }
 
@@ -51,9 +60,10 @@ void read_setting(const Setting& setting, const Json& value, Problems& problems)
   if (auto* const* flag = std::get_if<bool*>(&setting.target)) {
     fields.read(setting.key, **flag);
   } else if (auto* const* count = std::get_if<int*>(&setting.target)) {
-    fields.read(setting.key, **count, setting.min, setting.max);
-  } else if (auto* const* seconds = std::get_if<double*>(&setting.target)) {
-    fields.read(setting.key, **seconds, 0.001, 86400, "of seconds from 0.001 to 86400");
+    fields.read(setting.key, **count, static_cast<int>(setting.min), static_cast<int>(setting.max));
+  } else if (auto* const* number = std::get_if<double*>(&setting.target)) {
+    fields.read(setting.key, **number, setting.min, setting.max,
+                concat("from ", setting.min, " to ", setting.max).c_str());
   } else if (auto* const* text = std::get_if<std::string*>(&setting.target)) {
     fields.read(setting.key, **text, 4096);
   } else if (value.is_array() && std::all_of(value.begin(), value.end(),

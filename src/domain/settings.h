@@ -31,7 +31,7 @@ struct Settings {
   struct {
     int threads = 0;    // 0: one for each core
     int memory_mb = 0;  // for all workers together; 0: four fifths of the machine's
-    int cache_mb = 256;
+    int cache_mb = 0;   // 0: the engine's choice
     double start_timeout_s = 600;
   } workers;
   struct {
@@ -41,7 +41,18 @@ struct Settings {
   struct {
     double reply_timeout_s = 120;
     int required_output_tokens = 0;  // 0: any
+    int busy_replies = 8;
+    int voter_cap = 5;   // 0: none
+    std::string anchor;  // "ID=RATING"
   } arena;
+  struct {
+    bool automatic = true;
+    double alpha = 0.05;
+    int battle_budget = 5000;  // 0: none
+    int keep_best = 3;
+    int least_battles = 100;
+    int grace_s = 86400;
+  } retirement;
 };
 
 // Applies a settings file's tables. Throws an Error that names every key at fault.

@@ -18,6 +18,11 @@ bool is_repo_part(const std::string& part) {
 
 }  // namespace
 
+std::vector<const Source*> Source::parts() const {
+  if (base.empty()) return {this};
+  return {this, &base.front()};
+}
+
 std::uint64_t Source::bytes() const {
   std::uint64_t total = 0;
   for (const SourceFile& file : files) total += file.bytes;
@@ -28,6 +33,7 @@ void to_json(Json& json, const Source& source) {
   json["location"] = source.location;
   json["commit"] = source.commit;
   json["is_private"] = source.is_private;
+  if (!source.base.empty()) json["base"] = source.base.front();
   json["files"] = Json::array();
   for (const SourceFile& file : source.files) {
     json["files"].push_back({{"name", file.name}, {"bytes", file.bytes}, {"hash", file.hash}});
@@ -36,6 +42,7 @@ void to_json(Json& json, const Source& source) {
 
 void from_json(const Json& json, Source& source) {
   source = {json.at("location"), json.at("commit"), json.at("is_private")};
+  if (json.contains("base")) source.base.push_back(json["base"]);
   for (const Json& file : json.at("files")) {
     source.files.push_back({file.at("name"), file.at("bytes"), file.at("hash")});
   }

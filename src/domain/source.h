@@ -22,7 +22,12 @@ struct Source {
   bool is_private = false;
   std::vector<SourceFile> files;  // only those needed
 
+  std::vector<Source> base;  // for a LoRA adapter, the one model that it is merged into
+
   [[nodiscard]] bool is_folder() const { return location.starts_with('/'); }
+  // Itself, then its base.
+  [[nodiscard]] std::vector<const Source*> parts() const;
+  // Of its own files, not its base's.
   [[nodiscard]] std::uint64_t bytes() const;
 };
 

@@ -22,11 +22,21 @@ inline bool is_serving(Status status) {
 
 // The work still owed to a submission. kFetch to kStressCheck run in order while it is pending.
 // kCleanUp releases what it no longer needs; a pending submission at that stage is failing.
-enum class Stage { kFetch, kQuantize, kStore, kRender, kDeploy, kStressCheck, kCleanUp, kNone };
+enum class Stage {
+  kFetch,
+  kQuantize,
+  kStore,
+  kRender,
+  kQueue,
+  kDeploy,
+  kStressCheck,
+  kCleanUp,
+  kNone
+};
 
 template <>
 struct Names<Stage> {
-  static constexpr std::array kAll{"fetch",  "quantize",     "store",    "render",
+  static constexpr std::array kAll{"fetch",  "quantize",     "store",    "render", "queue",
                                    "deploy", "stress_check", "clean_up", "none"};
 };
 

@@ -66,12 +66,22 @@ struct Submission {
 
   Status status = Status::kPending;
   std::string status_reason;
+  std::int64_t status_ms = 0;
+  std::int64_t deployed_after_vote = 0;  // its battle budget and retirement test count later votes
+  std::int64_t teardown_due_ms = 0;      // set when it is retired for good; else 0
   bool protect_when_deployed = false;
   Stage stage = Stage::kFetch;
   // Rises whenever the work in progress is superseded. A stage writes only under its own epoch.
   std::int64_t epoch = 0;
 
   [[nodiscard]] bool is_native() const { return spec.platform == Platform::kNative; }
+  // Whether it has stages left to run.
+  [[nodiscard]] bool is_in_pipeline() const {
+    return status == Status::kPending && stage <= Stage::kStressCheck;
+  }
+  [[nodiscard]] bool needs_worker() const {
+    return is_native() && (is_serving(status) || (is_in_pipeline() && stage >= Stage::kDeploy));
+  }
   [[nodiscard]] std::string display_name() const {
     return spec.model_name.empty() ? id : spec.model_name;
   }

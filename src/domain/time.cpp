@@ -31,4 +31,9 @@ std::int64_t parse_iso_time(const std::string& text, const std::string& field) {
   return seconds * 1000;
 }
 
+std::int64_t parse_end_time(const std::string& text, const std::string& field) {
+  constexpr std::int64_t kDayMs = 86'400'000;
+  return parse_iso_time(text, field) + (text.find(':') == std::string::npos ? kDayMs : 0);
+}
+
 }  // namespace corral

@@ -9,4 +9,7 @@ namespace corral {
 // no offset is UTC. Throws an Error that calls the text `field`.
 std::int64_t parse_iso_time(const std::string& text, const std::string& field);
 
+// The same for the end of a span, where a date alone includes its whole day.
+std::int64_t parse_end_time(const std::string& text, const std::string& field);
+
 }  // namespace corral

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <numeric>
 
 #include "base/clock.h"
@@ -41,12 +40,8 @@ chat::Conversation stress_conversation(int index) {
           .chat_history = {{scene.bot, scene.greeting}, {"Visitor", scene.question}}};
 }
 
-// Every digit, so that the summary can be checked against the requests' own lines.
-std::string exact(double value) {
-  std::array<char, 400> text{};
-  return {text.data(),
-          std::to_chars(text.begin(), text.end(), value, std::chars_format::fixed).ptr};
-}
+// To the clock's last digit, so that the summary can be checked against the requests' own lines.
+std::string exact(double seconds) { return fixed(seconds, 9); }
 
 // Returns the round's last failure, if it had one.
 net::Task<std::optional<Error>> stress_round(const StressTarget& target, int requests) {

@@ -12,6 +12,14 @@ namespace {
 
 void emit(std::ostream& out, const Json& event) { out << dump_json(event) << '\n' << std::flush; }
 
+// The server loads this tokenizer later, so a bad one must fail here.
+void check_tokenizer(const fs::path& folder) {
+  const tokenizer::Tokenizer tokenizer(folder);
+  if (tokenizer.encode("Héllo, wörld! 123", tokenizer::Specials::kWithout).empty()) {
+    throw invalid("tokenizer.json gives no tokens for ordinary text.");
+  }
+}
+
 class Job {
  public:
   Job(const Json& request, std::ostream& out)
@@ -23,7 +31,8 @@ class Job {
 
   Json run() {
     const std::string kind = required_string(request_, "kind");
-    if (kind == "fetch") return source_.is_folder() ? hash_folder() : download();
+    if (kind == "hash") return hash();
+    if (kind == "fetch") return fetch();
     if (kind == "quantize") return quantize();
     if (kind == "store") return store();
     throw invalid("There is no job of kind " + kind + ".");
@@ -39,11 +48,23 @@ class Job {
     emit(out_, {{"progress", share}, {"detail", detail}});
   }
 
-  Json hash_folder() {
+  [[nodiscard]] fs::path folder_of(const Source& part) const {
+    if (part.is_folder()) return part.location;
+    return &part == &source_ ? store_.download_path(id_) : store_.download_path(id_) / "base";
+  }
+
+  Json hash() {
+    hash_if_folder(source_);
+    for (Source& base : source_.base) hash_if_folder(base);
+    return source_;
+  }
+
+  void hash_if_folder(Source& part) {
+    if (!part.is_folder()) return;
     std::uint64_t done = 0;
-    for (SourceFile& file : source_.files) {
-      progress(done, source_.bytes(), file.name);
-      const fs::path path = fs::path(source_.location) / file.name;
+    for (SourceFile& file : part.files) {
+      progress(done, part.bytes(), file.name);
+      const fs::path path = fs::path(part.location) / file.name;
       if (!fs::exists(path)) throw invalid(file.name + " is no longer in the model's folder.");
       const std::string hash = artifacts::source_hash(path);
       if (!file.hash.empty() && file.hash != hash) {
@@ -52,42 +73,41 @@ class Job {
       file.hash = hash;
       done += file.bytes;
     }
-    log(concat("Hashed ", source_.files.size(), " files, ", human_bytes(done), "."));
-    return source_;
+    log(concat("Hashed ", part.files.size(), " files, ", human_bytes(done), "."));
   }
 
-  net::Task<> download_on(net::Executor executor) {
+  net::Task<> download(net::Executor executor, const Source& part) {
     constexpr double kMaxRateLimitWaitS = 600;
     const Json& options = request_.at("hub");
     net::Client client(executor);
     artifacts::Hub hub(client, {options.at("endpoint"), options.at("token"),
                                 options.at("stall_timeout_s"), kMaxRateLimitWaitS});
-    const std::uint64_t total = source_.bytes();
+    const std::uint64_t total = part.bytes();
     const auto on_progress = [&](std::uint64_t done, const SourceFile&) {
       progress(done, total, human_bytes(done) + " of " + human_bytes(total));
     };
     const artifacts::Download got = co_await artifacts::download(
-        hub, source_, store_.download_path(id_), required_string(options, "cache"), on_progress);
-    std::string entry = concat("Verified ", source_.files.size(), " files: downloaded ",
+        hub, part, folder_of(part), required_string(options, "cache"), on_progress);
+    std::string entry = concat("Verified ", part.files.size(), " files: downloaded ",
                                human_bytes(got.transferred_bytes));
     if (got.resumed_bytes > 0) entry += ", kept " + human_bytes(got.resumed_bytes) + " from before";
     if (got.cached_bytes > 0) entry += ", found " + human_bytes(got.cached_bytes) + " in the cache";
     log(entry + ".");
   }
 
-  Json download() {
-    net::run([this](net::Executor executor) { return download_on(std::move(executor)); });
-    return source_;
+  Json fetch() {
+    for (const Source* part : source_.parts()) {
+      if (part->is_folder()) continue;
+      net::run([&](net::Executor executor) { return download(std::move(executor), *part); });
+    }
+    return Json::object();
   }
 
   Json quantize() {
-    const fs::path from =
-        source_.is_folder() ? fs::path(source_.location) : store_.download_path(id_);
+    const fs::path from = folder_of(*source_.parts().back());
+    const fs::path adapter = source_.base.empty() ? fs::path() : folder_of(source_);
     const fs::path to = store_.output_path(id_);
-    // The server loads this tokenizer later, so a bad one must fail here.
-    const tokenizer::Tokenizer tokenizer(from);
-    const auto probe = tokenizer.encode("Héllo, wörld! 123", tokenizer::Specials::kWithout);
-    if (probe.empty()) throw invalid("tokenizer.json gives no tokens for ordinary text.");
+    check_tokenizer(fs::exists(adapter / "tokenizer.json") && !adapter.empty() ? adapter : from);
 
     fs::remove(facts_path());
     fs::remove_all(to);
@@ -99,7 +119,8 @@ class Job {
     } else {
       const checkpoint::QuantizeReport report = checkpoint::quantize(
           from, to, checkpoint::parse_quantization(quantization),
-          [&](std::uint64_t done, std::uint64_t total) { progress(done, total, quantization); });
+          [&](std::uint64_t done, std::uint64_t total) { progress(done, total, quantization); },
+          adapter);
       log(concat("Wrote ", report.parameters, " parameters with quantization ", quantization, ": ",
                  human_bytes(report.artifact_bytes), "."));
       if (report.error) {
@@ -109,6 +130,7 @@ class Job {
       }
       facts = {{"parameters", report.parameters}, {"quantization", quantization}};
     }
+    if (!adapter.empty()) check_tokenizer(to);  // it may mix the files of both
     write_file(facts_path(), dump_json(facts));
     return facts;
   }

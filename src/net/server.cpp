@@ -31,7 +31,6 @@ constexpr auto kNoThrow = asio::as_tuple(asio::use_awaitable);
 struct Service {
   ServerOptions options;
   Handler handler;
-  Signal request_ended;
   int requests_in_flight = 0;
   bool draining = false;
 };
@@ -72,10 +71,7 @@ class Connection {
  private:
   struct InFlight {
     explicit InFlight(Service& counted) : service(counted) { ++service.requests_in_flight; }
-    ~InFlight() {
-      --service.requests_in_flight;
-      service.request_ended.notify();
-    }
+    ~InFlight() { --service.requests_in_flight; }
     Service& service;
   };
 
@@ -208,7 +204,7 @@ struct Server::State {
   }
 
   Task<> until_idle() {
-    while (service.requests_in_flight > 0) co_await service.request_ended.wait();
+    while (service.requests_in_flight > 0) co_await sleep(0.01);
   }
 
   Task<> drain(double seconds) {
@@ -224,8 +220,7 @@ struct Server::State {
 };
 
 Server::Server(const Executor& executor, const ServerOptions& options)
-    : state_(new State{Tcp::acceptor(executor), TaskGroup(executor),
-                       Service{options, {}, Signal(executor)}}) {
+    : state_(new State{Tcp::acceptor(executor), TaskGroup(executor), Service{options}}) {
   boost::system::error_code error;
   const auto address =
       asio::ip::make_address(options.host == "localhost" ? "127.0.0.1" : options.host, error);

@@ -1,31 +1,28 @@
 #include "pipeline/commands.h"
 
 #include "base/error.h"
+#include "store/promotions.h"
 #include "store/submissions.h"
 
 namespace corral::pipeline {
 namespace {
+
+bool is_promoted(store::Sql& sql, const std::string& id) {
+  const auto promotion = store::last_promotion(sql);
+  return promotion && promotion->submission_id == id;
+}
 
 void check_right(const Submission& submission, Command command, const Principal& principal) {
   if (!submission.is_managed_by(principal)) {
     throw forbidden("Only its developer or an admin can change " + submission.id + ".");
   }
   if (principal.is_admin()) return;
-  if (command == Command::kProtect || command == Command::kUnprotect) {
+  if (is_for_admins(command)) {
     throw forbidden("Only an admin can " + name_of(command) + " a submission.");
   }
   if (submission.status == Status::kProtected && command != Command::kRedeploy) {
     throw forbidden(submission.id + " is protected; ask an admin to unprotect it first.");
   }
-}
-
-// Supersedes whatever work was in progress.
-void start_over(store::Sql& sql, Submission& submission, Status status, const std::string& reason) {
-  if (submission.status == status) return;
-  ++submission.epoch;
-  submission.stage = status == Status::kPending ? Stage::kFetch : Stage::kCleanUp;
-  if (status != Status::kPending) submission.protect_when_deployed = false;
-  store::change_status(sql, submission, status, reason);
 }
 
 void set_protection(store::Sql& sql, Submission& submission, bool wanted,
@@ -35,7 +32,17 @@ void set_protection(store::Sql& sql, Submission& submission, bool wanted,
   if (is_serving(submission.status)) return store::change_status(sql, submission, status, reason);
   submission.protect_when_deployed = wanted;
   store::update_submission(sql, submission);
-  if (wanted) start_over(sql, submission, Status::kPending, reason);
+  if (wanted) store::supersede(sql, submission, Status::kPending, reason);
+}
+
+void promote(store::Sql& sql, Submission& submission, const std::string& reason) {
+  if (is_promoted(sql, submission.id)) return;
+  if (!is_serving(submission.status)) {
+    throw conflict(submission.id + " is " + name_of(submission.status) + "; deploy it first.");
+  }
+  store::push_promotion(sql, {submission.id, submission.status == Status::kProtected});
+  set_protection(sql, submission, true, reason);
+  store::append_log(sql, submission.id, "It is now the champion.");
 }
 
 }  // namespace
@@ -44,23 +51,53 @@ Submission apply_command(store::Sql& sql, const std::string& id, Command command
                          const Principal& principal) {
   Submission submission = store::get_submission(sql, id);
   check_right(submission, command, principal);
+  const bool demotes = command == Command::kDeactivate || command == Command::kTeardown ||
+                       command == Command::kUnprotect;
+  if (demotes && is_promoted(sql, id)) {
+    throw conflict(id + " is the champion; promote another, or roll the promotion back, first.");
+  }
   const std::string reason = principal.name + " asked to " + name_of(command) + " it";
   switch (command) {
     case Command::kDeactivate:
-      start_over(sql, submission, Status::kInactive, reason);
+      store::supersede(sql, submission, Status::kInactive, reason);
       break;
     case Command::kTeardown:
-      start_over(sql, submission, Status::kTorndown, reason);
+      store::supersede(sql, submission, Status::kTorndown, reason);
       break;
     case Command::kRedeploy:
-      if (!is_serving(submission.status)) start_over(sql, submission, Status::kPending, reason);
+      if (!is_serving(submission.status))
+        store::supersede(sql, submission, Status::kPending, reason);
       break;
     case Command::kProtect:
     case Command::kUnprotect:
       set_protection(sql, submission, command == Command::kProtect, reason);
       break;
+    case Command::kPromote:
+      promote(sql, submission, reason);
+      break;
   }
   return submission;
+}
+
+std::string roll_back_promotion(store::Sql& sql, const Principal& principal,
+                                const std::string& expected_id) {
+  const auto undone = store::last_promotion(sql);
+  if (!undone) throw conflict("There is no promotion to roll back.");
+  if (!expected_id.empty() && expected_id != undone->submission_id) {
+    throw conflict("The last promotion was of " + undone->submission_id + ", not " + expected_id +
+                   ".");
+  }
+  store::pop_promotion(sql);
+  const std::string reason = principal.name + " rolled a promotion back";
+  Submission former = store::get_submission(sql, undone->submission_id);
+  set_protection(sql, former, undone->was_protected, reason);
+  store::append_log(sql, former.id, "Its promotion is undone.");
+  if (const auto restored = store::last_promotion(sql)) {
+    Submission champion = store::get_submission(sql, restored->submission_id);
+    set_protection(sql, champion, true, reason);
+    store::append_log(sql, champion.id, "It is the champion again.");
+  }
+  return former.id;
 }
 
 }  // namespace corral::pipeline

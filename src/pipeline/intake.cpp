@@ -8,7 +8,7 @@
 #include "chat/presets.h"
 #include "checkpoint/inspect.h"
 #include "net/url.h"
-#include "pipeline/plan.h"
+#include "serving/placement.h"
 #include "serving/remote.h"
 #include "store/submissions.h"
 
@@ -63,20 +63,44 @@ void check_model(const Context& context, const Json& config, Submission& submiss
     throw invalid(concat("max_output_tokens (", output_tokens, ") leaves no room for a prompt in ",
                          "the model's context of ", summary.context_length, " tokens."));
   }
+  const std::uint64_t cache_mb = context.settings.workers.cache_mb;
   const checkpoint::Footprint footprint = checkpoint::estimate_footprint(
       config, checkpoint::parse_quantization(submission.spec.quantization),
-      static_cast<std::uint64_t>(context.settings.workers.cache_mb) << 20);
+      cache_mb > 0 ? std::optional(cache_mb << 20) : std::nullopt);
   submission.model = {.architecture = summary.architecture,
                       .context_length = summary.context_length,
                       .worker_memory_bytes = footprint.worker_memory_bytes};
 
+  if (const std::uint64_t budget = serving::memory_budget_bytes(context.settings);
+      footprint.worker_memory_bytes > budget) {
+    throw invalid(concat("The model needs ", human_bytes(footprint.worker_memory_bytes),
+                         " of memory, and workers may use only ", human_bytes(budget),
+                         " here (the setting workers.memory_mb)."));
+  }
   if (context.artifacts.has(submission.artifact_id)) return;
-  const Source& source = submission.source;
-  const std::uint64_t needed = footprint.artifact_bytes + (source.is_folder() ? 0 : source.bytes());
+  std::uint64_t needed = footprint.artifact_bytes;
+  for (const Source* part : submission.source.parts())
+    needed += part->is_folder() ? 0 : part->bytes();
   if (const std::uint64_t free = context.artifacts.free_bytes(); needed > free) {
     throw invalid(concat("The model needs ", human_bytes(needed), " of disk to prepare, and ",
                          human_bytes(free), " is free."));
   }
+}
+
+// Makes an adapter's inspection that of the merged model. The base passes the same checks of
+// access.
+net::Task<> add_base(artifacts::Hub& hub, artifacts::Inspection& adapter,
+                     const Principal& submitter, const Settings& settings) {
+  const std::string& named = adapter.base_name.value();
+  const RepoName name = named.starts_with('/')
+                            ? RepoName{permitted_folder(named, submitter, settings)}
+                            : parse_repo_name(named, "The adapter's base");
+  const artifacts::Inspection base =
+      co_await artifacts::inspect(hub, name, artifacts::Wanted::kModel);
+  if (base.base_name) throw invalid("The adapter's base, " + named + ", is itself an adapter.");
+  adapter.config = base.config;
+  adapter.source.base = {base.source};
+  if (!adapter.chat_template) adapter.chat_template = base.chat_template;
 }
 
 // Returns the line for the log.
@@ -91,7 +115,8 @@ std::string choose_formatter(const std::optional<std::string>& chat_template, Sp
 std::string describe_origin(const Submission& submission) {
   if (!submission.is_native()) return "served by a remote endpoint";
   const Source& source = submission.source;
-  return concat(submission.model.architecture, ", ", human_bytes(source.bytes()),
+  return concat(source.base.empty() ? "" : "a LoRA adapter to merge into its base, a ",
+                submission.model.architecture, ", ", human_bytes(source.bytes()),
                 source.is_folder() ? ", from a folder" : ", at commit " + source.commit);
 }
 
@@ -128,6 +153,7 @@ net::Task<std::string> submit(const Context& context, Principal submitter, Json 
     found = co_await artifacts::inspect(
         hub, request.source,
         submission.is_native() ? artifacts::Wanted::kModel : artifacts::Wanted::kTokenizer);
+    if (found.base_name) co_await add_base(hub, found, submitter, settings);
     submission.source = found.source;
     submission.artifact_id = artifacts::artifact_id(found.source, spec.quantization);
   }
@@ -135,14 +161,8 @@ net::Task<std::string> submit(const Context& context, Principal submitter, Json 
   const std::string choice =
       request.has_formatter ? "" : choose_formatter(found.chat_template, spec);
 
-  const std::uint64_t budget_bytes = worker_memory_budget_bytes(settings);
   co_await context.database.write([&](store::Sql& sql) {
-    // A folder's weights may turn out to be a running worker's; the render stage will know.
-    std::vector<Submission> others;
-    if (!submission.artifact_id.empty()) others = store::unfinished_submissions(sql);
-    if (submission.is_native()) check_memory(submission, others, budget_bytes);
-
-    submission.created_ms = now_ms();
+    submission.created_ms = submission.status_ms = now_ms();
     submission.status_reason = "submitted by " + submitter.name;
     store::insert_submission(sql, submission, name);
     const std::string& id = submission.id;

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/clock.h"
-#include "base/log.h"
 #include "base/text.h"
 #include "pipeline/plan.h"
 #include "serving/placement.h"
@@ -24,50 +23,19 @@ struct Reconciler::Running {
 };
 
 Reconciler::Reconciler(const net::Executor& executor, const Context& context)
-    : executor_(executor),
-      context_(context),
-      locks_(executor),
-      woken_(executor),
-      passed_(executor) {}
+    : executor_(executor), context_(context), locks_(executor), passes_(executor) {}
 
 Reconciler::~Reconciler() = default;
 
-net::Task<> Reconciler::run() { return net::with_cleanup(loop(), stop_everything()); }
-
-void Reconciler::wake() {
-  wanted_ = true;
-  woken_.notify();
-}
-
-net::Task<> Reconciler::catch_up() {
-  const std::int64_t begun = passes_begun_;
-  wake();
-  while (passes_done_ <= begun) co_await passed_.wait();
+net::Task<> Reconciler::run() {
+  return net::with_cleanup(passes_.run(kPassIntervalS, "Reconciling", [this] { return pass(); }),
+                           stop_everything());
 }
 
 std::optional<Progress> Reconciler::progress(const std::string& id) const {
   const auto found = running_.find(id);
   if (found == running_.end()) return std::nullopt;
   return found->second->run.progress();
-}
-
-net::Task<> Reconciler::loop() {
-  const auto until_wanted = [this]() -> net::Task<> {
-    while (!wanted_) co_await woken_.wait();
-  };
-  while (true) {
-    co_await net::finishes_within(kPassIntervalS, until_wanted());
-    wanted_ = false;
-    ++passes_begun_;
-    try {
-      co_await pass();
-    } catch (const std::exception& error) {
-      if (net::is_cancellation(error)) throw;
-      log_error(concat("Reconciling failed, and will be tried again: ", error.what()));
-    }
-    ++passes_done_;
-    passed_.notify();
-  }
 }
 
 net::Task<> Reconciler::pass() {
@@ -77,7 +45,7 @@ net::Task<> Reconciler::pass() {
 
   for (auto entry = running_.begin(); entry != running_.end();) {
     const auto stored = std::ranges::find(submissions, entry->first, &Submission::id);
-    if (stored != submissions.end() && is_in_pipeline(*stored) &&
+    if (stored != submissions.end() && stored->is_in_pipeline() &&
         stored->epoch == entry->second->run.submission().epoch) {
       ++entry;
     } else {
@@ -90,11 +58,12 @@ net::Task<> Reconciler::pass() {
   co_await release_unused(submissions);
   for (const Submission& submission : submissions) {
     if (submission.stage == Stage::kCleanUp) co_await finish_clean_up(submission, watch.seconds());
-    if (needs_worker(submission) && context_.artifacts.has(submission.artifact_id)) {
+    if (submission.needs_worker() && context_.artifacts.has(submission.artifact_id)) {
       context_.workers.ensure(
           serving::worker_spec(submission, context_.settings, context_.artifacts));
     }
-    if (is_in_pipeline(submission) && !running_.contains(submission.id)) co_await start(submission);
+    if (submission.is_in_pipeline() && !running_.contains(submission.id))
+      co_await start(submission);
   }
 }
 
@@ -145,11 +114,11 @@ net::Task<> Reconciler::finish_clean_up(const Submission& submission, double sec
 net::Task<> Reconciler::start(const Submission& submission) {
   Submission claimed = co_await context_.database.write([&](store::Sql& sql) {
     Submission stored = store::get_submission(sql, submission.id);
-    if (is_in_pipeline(stored)) ++stored.epoch;
+    if (stored.is_in_pipeline()) ++stored.epoch;
     store::update_submission(sql, stored);
     return stored;
   });
-  if (!is_in_pipeline(claimed)) co_return;
+  if (!claimed.is_in_pipeline()) co_return;
   std::unique_ptr<Running>& running = running_[submission.id];
   running = std::make_unique<Running>(Run(context_, locks_, std::move(claimed)), executor_);
   running->task.spawn(execute(running->run));
@@ -171,8 +140,8 @@ net::Task<> Reconciler::stop_everything() {
 
 net::Task<> log_worker_death(store::Database& database, std::string worker, std::string cause) {
   co_await database.write([&](store::Sql& sql) {
-    for (const Submission& submission : store::unfinished_submissions(sql)) {
-      if (!needs_worker(submission) || serving::worker_name(submission) != worker) continue;
+    for (const Submission& submission : store::active_submissions(sql)) {
+      if (!submission.needs_worker() || serving::worker_name(submission) != worker) continue;
       store::append_log(sql, submission.id, "The worker " + cause + "; restarting it.", "WARNING");
     }
   });

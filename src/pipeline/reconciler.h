@@ -7,6 +7,7 @@
 #include <string>
 
 #include "pipeline/run.h"
+#include "runtime/rounds.h"
 
 namespace corral::pipeline {
 
@@ -19,9 +20,9 @@ class Reconciler {
   net::Task<> run();
 
   // Asks for a pass soon.
-  void wake();
+  void wake() { passes_.wake(); }
   // Returns after a whole pass that began after this call.
-  net::Task<> catch_up();
+  net::Task<> catch_up() { return passes_.catch_up(); }
 
   // Nothing unless a stage of that submission is running.
   [[nodiscard]] std::optional<Progress> progress(const std::string& id) const;
@@ -29,7 +30,6 @@ class Reconciler {
  private:
   struct Running;
 
-  net::Task<> loop();
   net::Task<> pass();
   net::Task<> release_unused(const std::vector<Submission>& submissions);
   net::Task<> finish_clean_up(const Submission& submission, double seconds);
@@ -41,11 +41,7 @@ class Reconciler {
   const Context& context_;
   Locks locks_;
   std::map<std::string, std::unique_ptr<Running>> running_;  // changed only by `pass`
-  bool wanted_ = true;
-  net::Signal woken_;
-  std::int64_t passes_begun_ = 0;
-  std::int64_t passes_done_ = 0;
-  net::Signal passed_;
+  runtime::Rounds passes_;
 };
 
 // Notes a worker's death in the log of each submission that it served.

@@ -1,12 +1,14 @@
 #include "pipeline/run.h"
 
+#include <algorithm>
+
 #include "base/clock.h"
 #include "base/text.h"
 #include "evaluation/stress_check.h"
-#include "pipeline/plan.h"
 #include "runtime/job.h"
 #include "serving/placement.h"
 #include "store/submissions.h"
+#include "store/votes.h"
 
 namespace corral::pipeline {
 namespace {
@@ -18,7 +20,7 @@ Stage stage_after(Stage stage) {
 
 bool applies_to(const Submission& submission, Stage stage) {
   if (stage <= Stage::kStore) return !submission.source.files.empty();
-  return stage != Stage::kDeploy || submission.is_native();
+  return submission.is_native() || (stage != Stage::kQueue && stage != Stage::kDeploy);
 }
 
 }  // namespace
@@ -44,22 +46,18 @@ net::Task<> Run::run_stages() {
   // Fetching again costs little, since what was verified is kept.
   const bool lacks_files =
       applies_to(submission_, Stage::kFetch) && !context_.artifacts.has(submission_.artifact_id);
-  Locks::Guard preparing;
+  const std::shared_ptr<void> on_exit(this, [](Run* run) { run->preparing_.reset(); });
   for (Stage stage = lacks_files ? Stage::kFetch : submission_.stage; stage != Stage::kNone;
        stage = stage_after(stage)) {
+    if (stage > Stage::kStore) preparing_.reset();
     if (!applies_to(submission_, stage)) continue;
+    if (stage == Stage::kQueue && co_await take_room()) continue;
     progress_ = {};
     co_await record([&](store::Sql& sql, Submission& stored) {
       stored.stage = stage;
       store::append_log(sql, stored.id, "Running stage " + name_of(stage) + ".");
     });
     const Stopwatch watch;
-    if (stage > Stage::kStore) {
-      preparing.reset();
-    } else if (!preparing && !submission_.artifact_id.empty()) {
-      preparing = co_await take_turn(submission_.artifact_id,
-                                     "another submission is preparing the same weights");
-    }
     co_await run_with_retries(stage);
     co_await log(
         concat("Stage ", name_of(stage), " completed in ", fixed(watch.seconds(), 2), "s."));
@@ -67,6 +65,7 @@ net::Task<> Run::run_stages() {
   co_await record([](store::Sql& sql, Submission& stored) {
     const bool protect = std::exchange(stored.protect_when_deployed, false);
     stored.stage = Stage::kNone;
+    stored.deployed_after_vote = store::last_vote_sequence(sql);
     store::change_status(sql, stored, protect ? Status::kProtected : Status::kDeployed,
                          "it passed its stress check");
   });
@@ -94,20 +93,39 @@ net::Task<> Run::run_with_retries(Stage stage) {
 net::Task<> Run::run_stage(Stage stage) {
   if (stage <= Stage::kStore) return prepare_artifact(stage);
   if (stage == Stage::kRender) return render();
+  if (stage == Stage::kQueue) return wait_for_room();
   return stage == Stage::kDeploy ? deploy() : stress_check();
 }
 
 net::Task<> Run::prepare_artifact(Stage stage) {
+  const auto parts = submission_.source.parts();
+  const auto folders = std::ranges::count_if(parts, &Source::is_folder);
+  const bool has_downloads = folders < std::ssize(parts);
+  if (stage == Stage::kFetch && folders > 0 && !context_.artifacts.has(submission_.artifact_id)) {
+    const Source hashed = co_await run_job("hash");
+    co_await record([&](store::Sql&, Submission& stored) {
+      stored.source = hashed;
+      stored.artifact_id = artifacts::artifact_id(hashed, stored.spec.quantization);
+    });
+  }
+  if (!preparing_) {
+    preparing_ = co_await take_turn(submission_.artifact_id,
+                                    "another submission is preparing the same weights");
+  }
   if (context_.artifacts.has(submission_.artifact_id)) {
     if (stage == Stage::kStore) co_await log("Reusing artifact " + submission_.artifact_id + ".");
-    co_return;
+  } else if (stage != Stage::kFetch || has_downloads) {
+    co_await run_job(name_of(stage));
   }
-  Json request = {{"kind", name_of(stage)},
+}
+
+net::Task<Json> Run::run_job(const std::string& kind) {
+  Json request = {{"kind", kind},
                   {"source", submission_.source},
                   {"store", context_.artifacts.root()},
                   {"artifact_id", submission_.artifact_id},
                   {"quantization", submission_.spec.quantization}};
-  if (stage == Stage::kFetch) {
+  if (kind == "fetch") {
     const artifacts::HubOptions hub =
         context_.hub_options(context_.vault.open_secrets(submission_.sealed_secrets));
     request["hub"] = {{"endpoint", hub.endpoint},
@@ -115,15 +133,10 @@ net::Task<> Run::prepare_artifact(Stage stage) {
                       {"stall_timeout_s", hub.stall_timeout_s},
                       {"cache", artifacts::hub_cache()}};
   }
-  const runtime::JobListener listener{
-      [this](std::string entry) { return log(std::move(entry)); },
-      [this](double share, std::string detail) { progress_ = {share, std::move(detail)}; }};
-  const Json result = co_await runtime::run_job(std::move(request), listener);
-  if (stage != Stage::kFetch) co_return;
-  co_await record([&](store::Sql&, Submission& stored) {
-    stored.source = result;
-    stored.artifact_id = artifacts::artifact_id(stored.source, stored.spec.quantization);
-  });
+  return runtime::run_job(
+      std::move(request),
+      {[this](std::string entry) { return log(std::move(entry)); },
+       [this](double share, std::string detail) { progress_ = {share, std::move(detail)}; }});
 }
 
 net::Task<> Run::render() {
@@ -143,18 +156,44 @@ net::Task<> Run::render() {
   if (!submission_.is_native()) co_return;
 
   const Json manifest = context_.artifacts.manifest(submission_.artifact_id);
-  const std::uint64_t budget_bytes = worker_memory_budget_bytes(context_.settings);
   const runtime::WorkerSpec spec =
       serving::worker_spec(submission_, context_.settings, context_.artifacts);
   co_await record([&](store::Sql& sql, Submission& stored) {
-    check_memory(stored, store::unfinished_submissions(sql), budget_bytes);
-    stored.stage = Stage::kDeploy;  // takes the memory, in the transaction that found it free
     stored.model.parameters = manifest.at("parameters").get<std::uint64_t>();
-    store::append_log(
-        sql, stored.id,
-        concat("Service ", spec.name, ": ", spec.threads, " threads, a cache of ", spec.cache_mb,
-               " MB, at most ", human_bytes(stored.model.worker_memory_bytes), " of memory."));
+    store::append_log(sql, stored.id,
+                      concat("Service ", spec.name, ": ", spec.threads, " threads, at most ",
+                             human_bytes(stored.model.worker_memory_bytes), " of memory."));
   });
+}
+
+net::Task<bool> Run::take_room() {
+  co_await record([&](store::Sql& sql, Submission& stored) {
+    // The memory is taken in the transaction that finds it free.
+    const std::size_t place =
+        serving::place_in_queue(stored, store::active_submissions(sql), context_.settings);
+    stored.stage = place == 0 ? Stage::kDeploy : Stage::kQueue;
+  });
+  co_return submission_.stage == Stage::kDeploy;
+}
+
+net::Task<> Run::wait_for_room() {
+  constexpr double kLookAgainS = 0.25;
+  if (submission_.model.worker_memory_bytes > serving::memory_budget_bytes(context_.settings)) {
+    throw invalid("The model needs more memory than the setting workers.memory_mb allows.");
+  }
+  for (std::size_t logged = 0;; co_await net::sleep(kLookAgainS)) {
+    const std::size_t place = co_await context_.database.read([&](store::Sql& sql) {
+      return serving::place_in_queue(submission_, store::active_submissions(sql),
+                                     context_.settings);
+    });
+    if (place == 0 && co_await take_room()) co_return;
+    if (place == 0 || std::exchange(logged, place) == place) continue;
+    progress_.detail = concat("waiting for memory, number ", place, " in the queue");
+    co_await log(
+        concat("Memory is full: number ", place, " in the queue. A model gives up its room ",
+               "after ", context_.settings.retirement.least_battles, " battles."),
+        "WARNING");
+  }
 }
 
 net::Task<> Run::deploy() {

@@ -34,7 +34,10 @@ class Run {
   net::Task<> run_with_retries(Stage stage);
   net::Task<> run_stage(Stage stage);
   net::Task<> prepare_artifact(Stage stage);
+  net::Task<Json> run_job(const std::string& kind);
   net::Task<> render();
+  net::Task<bool> take_room();
+  net::Task<> wait_for_room();
   net::Task<> deploy();
   net::Task<> stress_check();
 
@@ -46,6 +49,7 @@ class Run {
   Locks& locks_;
   Submission submission_;
   Progress progress_;
+  Locks::Guard preparing_;  // on the artifact, from fetching to storing
 };
 
 }  // namespace corral::pipeline

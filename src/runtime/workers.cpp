@@ -82,6 +82,10 @@ bool Workers::is_ready(const std::string& name) const {
   return found != workers_.end() && found->second->address;
 }
 
+long Workers::handles_held(const std::string& name) const {
+  return workers_.at(name)->address.use_count() - 1;
+}
+
 net::Task<WorkerHandle> Workers::acquire(std::string name) {
   const auto found = workers_.find(name);
   if (found == workers_.end()) throw unavailable("The model's worker is not running.");
@@ -117,9 +121,9 @@ net::Task<> Workers::supervise(std::shared_ptr<Worker> worker) {
 net::Task<> Workers::run_once(Worker& worker) {
   const WorkerSpec& spec = worker.spec;
   WorkerAddress address{.key = random_hex(24)};
-  net::ProcessSpec command =
-      own_subcommand({"worker", "--model", spec.artifact_uri, "--port", "0", "--threads",
-                      concat(spec.threads), "--cache-mb", concat(spec.cache_mb)});
+  net::ProcessSpec command = own_subcommand(
+      {"worker", "--model", spec.artifact_uri, "--port", "0", "--threads", concat(spec.threads)});
+  if (spec.cache_mb > 0) command.arguments.push_back(concat("--cache-mb=", spec.cache_mb));
   command.environment["CORRAL_WORKER_KEY"] = address.key;
   net::Process process(executor_, command);
 

@@ -15,7 +15,7 @@ struct WorkerSpec {
   std::string name;  // submissions with the same name share the worker
   std::string artifact_uri;
   int threads = 1;
-  int cache_mb = 0;
+  int cache_mb = 0;  // 0: the engine's choice
 };
 
 // Where a worker answers. While a copy is held, stopping the worker waits, for a time.
@@ -41,6 +41,9 @@ class Workers {
 
   [[nodiscard]] bool exists(const std::string& name) const { return workers_.contains(name); }
   [[nodiscard]] bool is_ready(const std::string& name) const;
+
+  // Of a worker that is ready.
+  [[nodiscard]] long handles_held(const std::string& name) const;
 
   // Waits until the worker is ready. Throws the cause if its next start fails.
   net::Task<WorkerHandle> acquire(std::string name);

@@ -60,8 +60,10 @@ net::Task<Answer> Replier::reply(const Submission& submission,
   co_return result;
 }
 
-bool Replier::is_ready(const Submission& submission) const {
-  return !submission.is_native() || workers_.is_ready(worker_name(submission));
+bool Replier::is_free(const Submission& submission, int busy_replies) const {
+  if (!submission.is_native()) return true;
+  const std::string worker = worker_name(submission);
+  return workers_.is_ready(worker) && workers_.handles_held(worker) < busy_replies;
 }
 
 net::Task<MaybeTokenizer> Replier::tokenizer_of(const Submission& submission) {

@@ -38,8 +38,8 @@ class Replier {
   net::Task<Answer> reply(const Submission& submission, const chat::Conversation& conversation,
                           double timeout_s);
 
-  // Whether a reply could begin now.
-  [[nodiscard]] bool is_ready(const Submission& submission) const;
+  // Whether its worker is up, and has fewer than `busy_replies` in hand.
+  [[nodiscard]] bool is_free(const Submission& submission, int busy_replies) const;
 
   // The submission's tokenizer, loaded once for each artifact; nothing if it has none.
   net::Task<std::optional<tokenizer::Tokenizer>> tokenizer_of(const Submission& submission);

@@ -1,4 +1,5 @@
 corral_library(store GLUE
-  SOURCES battles.cpp database.cpp keys.cpp migrations.cpp sqlite.cpp submissions.cpp
+  SOURCES battles.cpp database.cpp keys.cpp migrations.cpp promotions.cpp sqlite.cpp
+          submissions.cpp votes.cpp
   PUBLIC corral_domain corral_net
   PRIVATE PkgConfig::sqlite)

@@ -89,14 +89,16 @@ class Database::Lane {
   std::jthread thread_;
 };
 
-Database::Database(const std::filesystem::path& file)
-    : writer_(std::make_unique<Lane>(file, Access::kWrite)),
-      reader_(std::make_unique<Lane>(file, Access::kRead)) {}
+Database::Database(const std::filesystem::path& file) {
+  for (const Access access : {Access::kWrite, Access::kRead, Access::kScan}) {
+    lanes_.push_back(std::make_unique<Lane>(file, access));
+  }
+}
 
 Database::~Database() = default;
 
 net::Task<> Database::enqueue(Access access, std::function<void(Sql&)> work) {
-  Lane& lane = access == Access::kWrite ? *writer_ : *reader_;
+  Lane& lane = *lanes_.at(static_cast<std::size_t>(access));
   std::exception_ptr failure;
   co_await net::until_called(
       [&](std::function<void()> done) { lane.push({work, failure, std::move(done)}); });

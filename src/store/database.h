@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <type_traits>
+#include <vector>
 
 #include "net/async.h"
 
@@ -27,6 +28,12 @@ class Database {
     return transact(Access::kRead, std::move(work));
   }
 
+  // A read that may take long. It holds up no `read`.
+  template <typename Work>
+  auto scan(Work work) {
+    return transact(Access::kScan, std::move(work));
+  }
+
   // Returns once the change is on disk. Writes that arrive together share one sync.
   template <typename Work>
   auto write(Work work) {
@@ -34,7 +41,7 @@ class Database {
   }
 
  private:
-  enum class Access { kRead, kWrite };
+  enum class Access { kWrite, kRead, kScan };
   class Lane;
 
   template <typename Work, typename T = std::invoke_result_t<Work, Sql&>>
@@ -55,8 +62,7 @@ class Database {
 
   net::Task<> enqueue(Access access, std::function<void(Sql&)> work);
 
-  std::unique_ptr<Lane> writer_;
-  std::unique_ptr<Lane> reader_;
+  std::vector<std::unique_ptr<Lane>> lanes_;  // one for each Access
 };
 
 }  // namespace corral::store

@@ -40,6 +40,9 @@ CREATE TABLE submissions (
   protect_when_deployed BIGINT NOT NULL,
   stage TEXT NOT NULL,
   epoch BIGINT NOT NULL,
+  status_ms BIGINT NOT NULL,
+  deployed_after_vote BIGINT NOT NULL,
+  teardown_due_ms BIGINT NOT NULL,
   UNIQUE (slug, version)
 );
 CREATE INDEX submissions_by_status ON submissions (status);
@@ -59,7 +62,10 @@ CREATE TABLE battles (
   voter TEXT NOT NULL,
   model_a TEXT NOT NULL REFERENCES submissions,
   model_b TEXT NOT NULL REFERENCES submissions,
-  created_ms BIGINT NOT NULL
+  created_ms BIGINT NOT NULL,
+  is_blind BIGINT NOT NULL,
+  style_length BIGINT NOT NULL,
+  style_markdown BIGINT NOT NULL
 );
 
 -- Apart from the battle, so that what people wrote can be erased while their votes count.
@@ -78,17 +84,22 @@ CREATE TABLE votes (
   model_a TEXT NOT NULL,
   model_b TEXT NOT NULL,
   winner TEXT NOT NULL,
-  created_ms BIGINT NOT NULL
+  created_ms BIGINT NOT NULL,
+  is_blind BIGINT NOT NULL,
+  style_length BIGINT NOT NULL,
+  style_markdown BIGINT NOT NULL
 );
-CREATE INDEX votes_by_time ON votes (created_ms);
+CREATE INDEX votes_by_pair ON votes (model_a, model_b);
+CREATE INDEX votes_by_voter ON votes (voter);
 
--- A running sum of the votes, written in the same transaction as each.
-CREATE TABLE tallies (
-  model_a TEXT NOT NULL,
-  model_b TEXT NOT NULL,
-  winner TEXT NOT NULL,
-  count BIGINT NOT NULL,
-  PRIMARY KEY (model_a, model_b, winner)
+CREATE TABLE excluded_voters (voter TEXT PRIMARY KEY, created_ms BIGINT NOT NULL);
+
+-- A stack: the last is the champion, and a rollback removes it.
+CREATE TABLE promotions (
+  sequence INTEGER PRIMARY KEY,
+  submission_id TEXT NOT NULL REFERENCES submissions,
+  was_protected BIGINT NOT NULL,
+  created_ms BIGINT NOT NULL
 );
 )sql",
 };

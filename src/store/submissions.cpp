@@ -13,7 +13,8 @@ std::vector<Submission> select_submissions(Sql& sql, const std::string& conditio
                                            const std::vector<Value>& values = {}) {
   const std::string statement =
       "SELECT id, owner, is_internal, created_ms, spec, sealed_secrets, source, model, artifact_id,"
-      " status, status_reason, protect_when_deployed, stage, epoch FROM submissions WHERE " +
+      " status, status_reason, protect_when_deployed, stage, epoch, status_ms,"
+      " deployed_after_vote, teardown_due_ms FROM submissions WHERE " +
       condition + " ORDER BY created_ms, version";
   std::vector<Submission> submissions;
   for (const Row& row : sql.query(statement, values)) {
@@ -28,6 +29,9 @@ std::vector<Submission> select_submissions(Sql& sql, const std::string& conditio
                            .artifact_id = row.text(8),
                            .status = named<Status>(row.text(9)).value(),
                            .status_reason = row.text(10),
+                           .status_ms = row.integer(14),
+                           .deployed_after_vote = row.integer(15),
+                           .teardown_due_ms = row.integer(16),
                            .protect_when_deployed = row.integer(11) != 0,
                            .stage = named<Stage>(row.text(12)).value(),
                            .epoch = row.integer(13)});
@@ -45,19 +49,23 @@ void insert_submission(Sql& sql, Submission& submission, const std::string& name
   do {
     submission.id = submission_id(name, static_cast<int>(++version));
   } while (find_submission(sql, submission.id));
-  sql.query("INSERT INTO submissions VALUES (?, ?, ?, ?, ?, ?, ?, ?, '', '', '', '', '', 0, '', 0)",
-            {submission.id, slug, version, submission.owner, std::int64_t{submission.is_internal},
-             submission.created_ms, dump_json(submission.spec), submission.sealed_secrets});
+  sql.query(
+      "INSERT INTO submissions"
+      " VALUES (?, ?, ?, ?, ?, ?, ?, ?, '', '', '', '', '', 0, '', 0, 0, 0, 0)",
+      {submission.id, slug, version, submission.owner, std::int64_t{submission.is_internal},
+       submission.created_ms, dump_json(submission.spec), submission.sealed_secrets});
   update_submission(sql, submission);
 }
 
 void update_submission(Sql& sql, const Submission& submission) {
   sql.query(
       "UPDATE submissions SET source = ?, model = ?, artifact_id = ?, status = ?,"
-      " status_reason = ?, protect_when_deployed = ?, stage = ?, epoch = ? WHERE id = ?",
+      " status_reason = ?, protect_when_deployed = ?, stage = ?, epoch = ?, status_ms = ?,"
+      " deployed_after_vote = ?, teardown_due_ms = ? WHERE id = ?",
       {dump_json(submission.source), dump_json(submission.model), submission.artifact_id,
        name_of(submission.status), submission.status_reason,
        std::int64_t{submission.protect_when_deployed}, name_of(submission.stage), submission.epoch,
+       submission.status_ms, submission.deployed_after_vote, submission.teardown_due_ms,
        submission.id});
 }
 
@@ -67,11 +75,21 @@ void change_status(Sql& sql, Submission& submission, Status status, const std::s
                           ", so it cannot become ", name_of(status), "."));
   }
   submission.status = status;
+  submission.status_ms = now_ms();
+  submission.teardown_due_ms = 0;
   submission.status_reason = reason;
   update_submission(sql, submission);
   append_log(sql, submission.id,
              concat(submission.id, " status is now ", name_of(status), ": ", reason),
              status == Status::kFailed ? "ERROR" : "INFO");
+}
+
+void supersede(Sql& sql, Submission& submission, Status status, const std::string& reason) {
+  if (submission.status == status) return;
+  ++submission.epoch;
+  submission.stage = status == Status::kPending ? Stage::kFetch : Stage::kCleanUp;
+  if (status != Status::kPending) submission.protect_when_deployed = false;
+  change_status(sql, submission, status, reason);
 }
 
 std::optional<Submission> find_submission(Sql& sql, const std::string& id) {
@@ -90,6 +108,14 @@ std::vector<Submission> all_submissions(Sql& sql) { return select_submissions(sq
 
 std::vector<Submission> serving_submissions(Sql& sql) {
   return select_submissions(sql, "status IN ('deployed', 'protected')");
+}
+
+std::vector<Submission> active_submissions(Sql& sql) {
+  return select_submissions(sql, "status IN ('pending', 'deployed', 'protected')");
+}
+
+std::vector<Submission> submissions_due_for_teardown(Sql& sql, std::int64_t now) {
+  return select_submissions(sql, "status = 'inactive' AND teardown_due_ms BETWEEN 1 AND ?", {now});
 }
 
 std::vector<Submission> unfinished_submissions(Sql& sql) {

@@ -20,6 +20,10 @@ void update_submission(Sql& sql, const Submission& submission);
 // Changes the status, saves the submission and logs the reason. An illegal change is a kConflict.
 void change_status(Sql& sql, Submission& submission, Status status, const std::string& reason);
 
+// Changes to pending, inactive or torndown, in place of whatever work was in progress. Does nothing
+// if it has that status.
+void supersede(Sql& sql, Submission& submission, Status status, const std::string& reason);
+
 std::optional<Submission> find_submission(Sql& sql, const std::string& id);
 // Throws kNotFound.
 Submission get_submission(Sql& sql, const std::string& id);
@@ -27,6 +31,9 @@ Submission get_submission(Sql& sql, const std::string& id);
 // Each list is oldest first.
 std::vector<Submission> all_submissions(Sql& sql);
 std::vector<Submission> serving_submissions(Sql& sql);
+// Serving or pending.
+std::vector<Submission> active_submissions(Sql& sql);
+std::vector<Submission> submissions_due_for_teardown(Sql& sql, std::int64_t now);
 // Those that hold files or a worker, or are owed work.
 std::vector<Submission> unfinished_submissions(Sql& sql);
 

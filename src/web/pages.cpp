@@ -28,26 +28,9 @@ net::Task<Json> battle_page(const Services& services, const net::Request& /*requ
 
 net::Task<Json> leaderboard_page(const Services& services, const net::Request& /*request*/,
                                  const Viewer& viewer) {
-  const std::vector<Json> rows = co_await api::leaderboard_rows(services, viewer);
-  Json data = leaderboard_view(rows);
+  Json data = leaderboard_view(co_await api::leaderboard_json(services, viewer));
   data["title"] = "Leaderboard";
   co_return data;
-}
-
-// To those who see an alias, the real id is as unknown as any other.
-net::Task<Submission> visible_submission(const Services& services, const net::Request& request,
-                                         const Viewer& viewer) {
-  return services.database.read([&](store::Sql& sql) {
-    const std::string& id = request.params.at("id");
-    const auto is_it = [&](const Submission& submission) {
-      return api::id_seen_by(services, submission, viewer) == id;
-    };
-    if (auto found = store::find_submission(sql, id); found && is_it(*found)) return *found;
-    for (const Submission& submission : store::all_submissions(sql)) {
-      if (is_it(submission)) return submission;
-    }
-    throw not_found("There is no submission " + id + ".");
-  });
 }
 
 bool may_see_details(const Services& services, const Submission& submission, const Viewer& viewer) {
@@ -57,7 +40,8 @@ bool may_see_details(const Services& services, const Submission& submission, con
 
 net::Task<Json> submission_page(const Services& services, const net::Request& request,
                                 const Viewer& viewer) {
-  const Submission submission = co_await visible_submission(services, request, viewer);
+  const Submission submission =
+      co_await api::visible_submission(services, request.params.at("id"), viewer);
   const auto standings = co_await services.leaderboard.standings();
   Json record = api::record(services, submission, *standings, viewer);
   if (may_see_details(services, submission, viewer)) {
@@ -70,7 +54,8 @@ net::Task<Json> submission_page(const Services& services, const net::Request& re
 
 net::Task<net::Response> submission_log(const Services& services, const net::Request& request) {
   const Viewer viewer = co_await api::viewer_of(services, request);
-  const Submission submission = co_await visible_submission(services, request, viewer);
+  const Submission submission =
+      co_await api::visible_submission(services, request.params.at("id"), viewer);
   if (!may_see_details(services, submission, viewer)) {
     throw forbidden("Only its developer or an admin can read this log.");
   }

@@ -13,8 +13,6 @@ class Templates {
   Templates() {
     environment_.set_html_autoescape(true);
     environment_.set_search_included_templates_in_files(false);
-    environment_.set_trim_blocks(true);
-    environment_.set_lstrip_blocks(true);
     environment_.include_template("layout", environment_.parse(asset("layout.html")));
   }
 

@@ -31,9 +31,10 @@ Json headline(const Json& record) {
   if (record["rank_worst"] != record["rank_best"]) {
     view["rank"] = shown(record["rank_best"]) + "–" + shown(record["rank_worst"]);
   }
-  view["rating"] = view["interval"] = view["wins"] = kNothing;
+  view["rating"] = view["controlled"] = view["interval"] = view["wins"] = kNothing;
   if (record["celo_rating"].is_null()) return view;
   view["rating"] = fixed(record["celo_rating"], 0);
+  view["controlled"] = fixed(record["controlled_rating"], 0);
   view["interval"] = fixed(record["rating_lower"], 0) + " to " + fixed(record["rating_upper"], 0);
   view["wins"] = fixed(100 * record["win_ratio"].get<double>(), 1) + "%";
   return view;
@@ -50,7 +51,8 @@ Json setting_rows(const Json& settings) {
 
 }  // namespace
 
-Json leaderboard_view(const std::vector<Json>& rows) {
+Json leaderboard_view(const Json& board) {
+  const Json& rows = board["leaderboard_rows"];
   double lowest = std::numeric_limits<double>::max();
   double highest = std::numeric_limits<double>::lowest();
   int groups = 0;
@@ -68,12 +70,18 @@ Json leaderboard_view(const std::vector<Json>& rows) {
   for (const Json& row : rows) {
     if (row["status"] == "torndown" && row["num_battles"] == 0) continue;
     Json& entry = entries.emplace_back(headline(row));
+    entry["is_champion"] = row["submission_id"] == board["champion"] && row["num_battles"] > 0;
     if (row["celo_rating"].is_null()) continue;
     entry["bar"] = {{"from", position(row["rating_lower"])},
                     {"at", position(row["celo_rating"])},
                     {"to", position(row["rating_upper"])}};
   }
-  return {{"entries", entries}, {"has_groups", groups > 1}};
+  std::string first_shown;
+  if (const Json& points = board["first_shown_advantage"]; !points.is_null()) {
+    first_shown = concat(fixed(points["value"], 0), " points (", fixed(points["lower"], 0), " to ",
+                         fixed(points["upper"], 0), ")");
+  }
+  return {{"entries", entries}, {"has_groups", groups > 1}, {"first_shown", first_shown}};
 }
 
 Json submission_view(const Json& record) {

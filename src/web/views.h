@@ -1,14 +1,12 @@
 // Turns records into what the templates show: strings, ready to print.
 #pragma once
 
-#include <vector>
-
 #include "base/json.h"
 
 namespace corral::web {
 
-// `rows` are records, best first.
-Json leaderboard_view(const std::vector<Json>& rows);
+// `board` is the body of /latest_leaderboard.
+Json leaderboard_view(const Json& board);
 
 // `record` may hold the details too.
 Json submission_view(const Json& record);

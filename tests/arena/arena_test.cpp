@@ -1,27 +1,28 @@
 #include <gtest/gtest.h>
 
-#include <array>
-
-#include "arena/matchmaker.h"
+#include "arena/blindness.h"
 
 namespace corral::arena {
 namespace {
 
-TEST(Matchmaker, FavoursTheNewcomerOnEitherSideAndLeavesNobodyOut) {
-  const std::array<std::int64_t, 5> battles{2000, 2000, 0, 2000, 2000};
-  std::array<std::array<int, 5>, 5> met{};
-  std::mt19937_64 random(battles.size());
-  for (int i = 0; i < 20000; ++i) {
-    const Pairing pair = pick_pair(battles, random);
-    ++met.at(pair.a).at(pair.b);
-  }
-  for (std::size_t other = 0; other < battles.size(); ++other) {
-    EXPECT_EQ(met[other][other], 0);
-    if (other == 2) continue;
-    EXPECT_NEAR(met[2][other], 2460, 200);
-    EXPECT_NEAR(met[other][2], 2460, 200);
-  }
-  EXPECT_GT(met[0][1], 0);
+bool gives_away(const char* reply, const char* memory = "") {
+  Submission submission{.id = "lab-llama-3-8b_v2"};
+  submission.spec.model_repo = "Lab/Llama-3-8B";
+  submission.spec.model_name = "happy";
+  return names_its_model(reply, submission, {.memory = memory, .bot_name = "Ada"});
+}
+
+TEST(Blindness, AReplyThatNamesItsModelIsNoticed) {
+  EXPECT_TRUE(gives_away("As llama-3-8B, I cannot."));
+  EXPECT_TRUE(gives_away("See lab-llama-3-8b_v2."));
+  EXPECT_TRUE(gives_away("Hi! I’m Llama3, an assistant."));
+  EXPECT_TRUE(gives_away("An assistant named LLAMA"));
+}
+
+TEST(Blindness, OrdinaryWordsAndTheCharactersOwnNameAreNot) {
+  EXPECT_FALSE(gives_away("A happy llama ate my hat."));
+  EXPECT_FALSE(gives_away("I am llamaless."));
+  EXPECT_FALSE(gives_away("I am Llama!", "You are Llama, a cartoon."));
 }
 
 }  // namespace

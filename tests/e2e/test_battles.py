@@ -1,34 +1,18 @@
-"""Battles between stand-in endpoints, whose replies tell the test which side is which."""
-
-import json
 import signal
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from support.server import HELLO, corral, eventually
+from support.battles import deploy_all, fight, open_battle, side_of, vote
+from support.server import HELLO, eventually
 
 
 @pytest.fixture
 def arena(server, endpoint):
-    for name in ("good", "poor"):
-        server.deploy(name, **endpoint.fields(name))
-    return server
+    return deploy_all(server, endpoint, "good", "poor")
 
 
-def open_battle(server, key=..., user="u1"):
-    return server.post("/battles", HELLO | {"user_id": user}, key)
-
-
-def vote(server, battle, winner, key=...):
-    return server.request("POST", f"/battles/{battle['battle_id']}/vote", {"winner": winner}, key)
-
-
-def side_of(battle, name):
-    return next(side for side, reply in battle["replies"].items() if name in reply)
-
-
-def test_sides_are_random_and_votes_make_the_ratings(arena, tmp_path):
+def test_sides_are_random_and_votes_make_the_ratings(arena):
     sides = []
     for i, outcome in enumerate(["good"] * 60 + ["poor"] * 15 + ["tie"] * 3 + ["both_bad"] * 2):
         battle = open_battle(arena, user=f"person-{i}")
@@ -45,12 +29,6 @@ def test_sides_are_random_and_votes_make_the_ratings(arena, tmp_path):
     assert good["celo_rating"] - poor["celo_rating"] == pytest.approx(221, abs=8)
     assert good["rating_lower"] < good["celo_rating"] < good["rating_upper"]
     assert [good["rank_worst"], poor["rank_best"]] == [1, 2]
-
-    exported = arena.corral("export", "votes").stdout
-    assert "person-" not in exported
-    (tmp_path / "votes.csv").write_text(exported)
-    offline = json.loads(corral("rate", tmp_path / "votes.csv", "--json").stdout)["models"]
-    assert offline[0]["rating"] == pytest.approx(good["celo_rating"], abs=0.01)
 
 
 def test_a_vote_counts_once_even_across_a_crash(arena):
@@ -127,3 +105,33 @@ def test_a_client_that_goes_away_ends_the_calls_made_for_it(arena, endpoint):
     with pytest.raises(Exception, match="timed out"):
         arena.http.post("/battles", json=body, headers=headers, timeout=2)
     assert eventually(lambda: hung_up, 60) == [b""]
+
+
+def test_a_failing_model_is_passed_over(arena, endpoint):
+    deploy_all(arena, endpoint, "broken")
+    endpoint.models["broken"] = lambda exchange: exchange.reply(500)
+    body = HELLO | {"user_id": "u"}
+    statuses = [arena.request("POST", "/battles", body).status_code for _ in range(40)]
+    assert 1 <= statuses.count(503) <= 4  # it is tried again after 5, 10 and 20 s
+
+
+def test_a_newcomer_battles_at_once(arena, endpoint):
+    deploy_all(arena, endpoint, "third", "fourth")
+    fight(arena, ["good", "third", "fourth", "poor"], 60)
+    deploy_all(arena, endpoint, "newcomer")
+    assert any("newcomer" in str(open_battle(arena)) for _ in range(10))
+
+
+def test_the_slower_reply_does_not_show_which_side_is_which(arena, endpoint):
+    def slowly(exchange):
+        endpoint.released.wait()
+        exchange.reply(200, {"choices": [{"message": {"content": "late"}}]})
+
+    endpoint.models["poor"] = slowly
+    asked = len(endpoint.requests)
+    with ThreadPoolExecutor(1) as pool:
+        opening = pool.submit(arena.request, "POST", "/battles", HELLO | {"user_id": "u"})
+        eventually(lambda: len(endpoint.requests) == asked + 2)
+        assert not opening.done()
+        endpoint.released.set()
+    assert "_v1" not in opening.result().text + str(opening.result().headers)

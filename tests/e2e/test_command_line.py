@@ -94,3 +94,11 @@ def test_with_no_conda_a_wrong_download_is_dropped_and_one_line_says_what_to_ins
     assert (done.returncode, len(releases.requests)) == (1, 1)
     assert done.stderr.startswith("Install micromamba") and done.stderr.count("\n") == 1
     assert list((tmp_path / "env").iterdir()) == []
+
+
+def test_quantize_takes_a_hub_repo_and_downloads_it_once(hub, tmp_path):
+    env = os.environ | {"HF_ENDPOINT": hub.url, "XDG_CACHE_HOME": str(tmp_path)}
+    for name in ("first", "second"):
+        corral("quantize", "lab/tiny", tmp_path / name, env=env)
+        assert (tmp_path / name / "model.safetensors").exists()
+    assert len(hub.downloads()) == 2

@@ -42,10 +42,8 @@ def assert_nothing_left(server):
         (tiny_model(), {"formatter": "chatlm"}, ["chatlm", "chatml"]),
         (tiny_model(), {"quantization": "fp8"}, ["fp8", "int8"]),
         (tiny_model(max_position_embeddings=64), {}, ["max_output_tokens", "context of 64"]),
-        (tiny_model(hidden_size=32768, intermediate_size=131072, num_hidden_layers=400,
-                    num_attention_heads=256), {}, ["needs", "of disk"]),
     ],
-)  # fmt: skip
+)
 def test_refused_before_any_weights_move(server, hub, files, fields, words):
     if files:
         hub.repos["lab/bad"] = Repo(files)
@@ -94,16 +92,10 @@ def test_a_broken_file_fails_at_once(server, hub, tmp_path, where, files, words)
     assert {path.name for path in folder.iterdir()} == set(files)
 
 
-def test_a_model_must_fit_the_memory_that_is_left(serve, hub):
-    hub.repos["lab/other"] = Repo(tiny_model(seed=1))
-    refusal = serve({"workers.memory_mb": 1}).corral("submit", "lab/tiny", code=2).stderr
-    needed_mb = int(re.search(r"needs (\d+) MB of memory", refusal)[1])
-
-    server = serve({"workers.memory_mb": needed_mb + 10})
-    first = server.deploy("lab/tiny")
-    twin = server.deploy("lab/tiny")
-    assert "deactivate one first" in server.corral("submit", "lab/other", code=2).stderr
-    for submission in (first, twin):
-        server.post(f"/models/{submission}/deactivate")
-    server.deploy("lab/other")
-    assert "deactivate one first" in server.corral("redeploy", first, "--wait", code=1).stderr
+@pytest.mark.parametrize(("memory_mb", "words"), [(0, "of memory"), (10**9, "of disk")])
+def test_a_model_must_fit_the_machine(serve, hub, memory_mb, words):
+    shape = {"hidden_size": 32768, "intermediate_size": 131072, "num_attention_heads": 256}
+    hub.repos["lab/huge"] = Repo(tiny_model(num_hidden_layers=500, **shape))
+    refusal = serve({"workers.memory_mb": memory_mb}).corral("submit", "lab/huge", code=2).stderr
+    assert_one_sentence(refusal.strip(), "TB " + words)
+    assert hub.downloads() == []

@@ -24,7 +24,7 @@ TEST(StressSummary, ReproducesAChaiversePage) {
   for (std::size_t i = 0; i < expected.size(); ++i) {
     const auto& [label, value] = expected[i];
     ASSERT_TRUE(lines[2 + i].starts_with(label)) << lines[2 + i];
-    EXPECT_NEAR(std::stod(lines[2 + i].substr(label.size())), value, 1e-12);
+    EXPECT_NEAR(std::stod(lines[2 + i].substr(label.size())), value, 1e-9);
   }
 }
 

@@ -1,6 +1,7 @@
 #include "store/battles.h"
 #include "store/database.h"
 #include "store/submissions.h"
+#include "store/votes.h"
 #include "support/support.h"
 
 namespace corral::store {
@@ -58,28 +59,31 @@ TEST_F(Store, AWriteThatFailsIsUndoneWithoutItsNeighbours) {
   for (const LogEntry& line : log) EXPECT_EQ(line.entry, "kept");
 }
 
-TEST_F(Store, TheRunningTalliesEqualTheLogOfVotes) {
-  const std::string a = add("a");
-  const std::string b = add("b");
-  const auto standing = finish(database_->write([&](Sql& sql) {
-    Winner last = Winner::kA;
-    for (int i = 0; i < 30; ++i) {
-      const Battle battle{std::to_string(i), "", "", i % 3 == 0 ? a : b, i % 3 == 0 ? b : a};
+TEST_F(Store, TalliesCountEachRatedVoteOnceAndMarkThoseSinceDeployment) {
+  const Pair pair(add("a"), add("b"));
+  const auto tallies = finish(database_->write([&](Sql& sql) {
+    for (int i = 0; i < 10; ++i) {
+      const Battle battle{.id = std::to_string(i),
+                          .voter = i == 0 ? "troll" : "fan",
+                          .model_a = pair.second,
+                          .model_b = pair.first,
+                          .is_blind = i != 1};
       insert_battle(sql, battle, {}, "", "");
-      record_vote(sql, battle, static_cast<Winner>(i % 4));
-      last = record_vote(sql, battle, Winner::kTie);
+      record_vote(sql, battle, Winner::kB);
+      EXPECT_EQ(record_vote(sql, battle, Winner::kTie), Winner::kB);
     }
-    return last;
+    set_excluded(sql, "troll", true);
+    Submission redeployed = get_submission(sql, pair.first);
+    redeployed.deployed_after_vote = 7;
+    update_submission(sql, redeployed);
+    EXPECT_EQ(votes_after(sql, 0, 100).size(), 10U);
+    EXPECT_EQ(first_rated_vote(sql).value().sequence, 3);
+    EXPECT_EQ(pairs_voted_after(sql, 9), std::set{pair});
+    return tally_pair(sql, pair, {});
   }));
-  EXPECT_EQ(standing, Winner::kB);
-  const auto replayed = finish(
-      database_->read([](Sql& sql) { return tallies_between(sql, 0, std::int64_t{1} << 62); }));
-  for (const std::vector<Tally>& tallies : {finish(database_->read(all_tallies)), replayed}) {
-    ASSERT_EQ(tallies.size(), 2U);
-    const Tally& first = tallies[0];
-    EXPECT_EQ(std::tuple(first.model_a, first.wins_a, first.wins_b, first.ties, first.both_bad),
-              std::tuple(a, 3, 2, 2, 3));
-  }
+  ASSERT_EQ(tallies.size(), 2U);
+  EXPECT_EQ(std::tuple(tallies[0].count, tallies[0].b_since_deployed), std::tuple(5, false));
+  EXPECT_EQ(std::tuple(tallies[1].count, tallies[1].b_since_deployed), std::tuple(3, true));
 }
 
 }  // namespace

@@ -1,0 +1,108 @@
+#include "api/record.h"
+#include "api/routes.h"
+#include "base/text.h"
+#include "domain/time.h"
+#include "pipeline/commands.h"
+#include "rules/comparison.h"
+
+namespace corral::api {
+namespace {
+
+std::optional<Window> window_of(const net::Request& request) {
+  const std::string start = net::lookup(request.query, "start_date");
+  const std::string end = net::lookup(request.query, "end_date");
+  if (start.empty() && end.empty()) return std::nullopt;
+  Window window;
+  if (!start.empty()) window.from_ms = parse_iso_time(start, "start_date");
+  if (!end.empty()) window.to_ms = parse_end_time(end, "end_date");
+  if (window.from_ms > window.to_ms) throw invalid("start_date is after end_date.");
+  return window;
+}
+
+net::Task<net::Response> latest_leaderboard(const Services& services, const net::Request& request) {
+  const Viewer viewer = co_await viewer_of(services, request);
+  co_return net::json_response(co_await leaderboard_json(services, viewer, window_of(request)));
+}
+
+net::Task<net::Response> leaderboard(const Services& services, const net::Request& request) {
+  const Viewer viewer = co_await viewer_of(services, request);
+  Json board = co_await leaderboard_json(services, viewer, window_of(request));
+  Json by_id = Json::object();
+  for (Json& row : board["leaderboard_rows"]) {
+    const std::string id = row["submission_id"];
+    by_id[id] = std::move(row);
+  }
+  co_return net::json_response(by_id);
+}
+
+net::Task<net::Response> compare(const Services& services, const net::Request& request) {
+  const Viewer viewer = co_await viewer_of(services, request);
+  if (!request.query.contains("a") || !request.query.contains("b")) {
+    throw invalid("Name the two submissions: /compare?a=ID&b=ID.");
+  }
+  const Submission a = co_await visible_submission(services, request.query.at("a"), viewer);
+  const Submission b = co_await visible_submission(services, request.query.at("b"), viewer);
+  if (a.id == b.id) throw invalid("Those two are the same submission.");
+  const arena::StandingsPtr standings = co_await services.leaderboard.standings();
+
+  std::optional<rating::Estimate> gap;
+  if (standings->by_id.contains(a.id) && standings->by_id.contains(b.id)) {
+    rating::Options options = standings->options;
+    options.ranked.emplace();
+    options.gap_between = std::pair(a.id, b.id);
+    gap = co_await net::blocking(
+        [&] { return rating::fit_ratings(standings->weighted, options).gap; });
+  }
+  const rules::Comparison result = gap ? rules::compare(*gap) : rules::Comparison{};
+  constexpr std::array kVerdicts{"better", "worse", "undecided"};
+  Json reply;
+  reply["a"] = record(services, a, *standings, viewer);
+  reply["b"] = record(services, b, *standings, viewer);
+  reply["verdict"] = kVerdicts.at(static_cast<std::size_t>(result.verdict));
+  reply["rating_gap"] = estimate_json(gap);
+  reply["win_chance"] = gap ? estimate_json(result.chance) : Json();
+  reply["votes_needed"] = or_null(result.votes_needed);
+  co_return net::json_response(reply);
+}
+
+net::Task<net::Response> show_champion(const Services& services, const net::Request& request) {
+  const Viewer viewer = co_await viewer_of(services, request);
+  const Submission found = co_await champion(services);
+  co_return net::json_response({{"submission_id", id_seen_by(services, found, viewer)}});
+}
+
+net::Task<net::Response> roll_back(const Services& services, const net::Request& request) {
+  const Principal caller = co_await require(services, request, Role::kAdmin);
+  const std::string undone = co_await services.database.write([&](store::Sql& sql) {
+    return pipeline::roll_back_promotion(sql, caller, net::lookup(request.query, "id"));
+  });
+  services.reconciler.wake();
+  co_return net::json_response({{"rolled_back", undone}});
+}
+
+net::Task<net::Response> auto_deactivate(const Services& services, const net::Request& request) {
+  co_await require(services, request, Role::kAdmin);
+  const std::string flag = ascii_lower(net::lookup(request.query, "dryrun"));
+  if (!flag.empty() && flag != "true" && flag != "false")
+    throw invalid("dryrun must be True or False.");
+  const bool dry_run = flag == "true";
+  const std::vector<rules::Retirement> chosen = co_await services.retirer.apply(dry_run);
+  Json retired = Json::array();
+  for (const rules::Retirement& one : chosen) {
+    retired.push_back({{"submission_id", one.id}, {"reason", one.reason}});
+  }
+  co_return net::json_response({{"dryrun", dry_run}, {"deactivated", retired}});
+}
+
+}  // namespace
+
+void add_rating_routes(net::Router& router, const Services& services) {
+  router.add("GET", "/leaderboard", bound(services, leaderboard));
+  router.add("GET", "/latest_leaderboard", bound(services, latest_leaderboard));
+  router.add("GET", "/compare", bound(services, compare));
+  router.add("GET", "/champion", bound(services, show_champion));
+  router.add("POST", "/champion/rollback", bound(services, roll_back));
+  router.add("POST", "/auto_deactivate", bound(services, auto_deactivate));
+}
+
+}  // namespace corral::api

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string_view>
+
+#include "chat/conversation.h"
+#include "domain/submission.h"
+
+namespace corral::arena {
+
+// Whether a reply gives away who wrote it. A name that no one would write by chance, such as an id,
+// counts anywhere. An ordinary word, such as a family's name, counts only after words like "I am".
+// A name that the character was given does not count, since either side might say it.
+bool names_its_model(std::string_view reply, const Submission& submission,
+                     const chat::Conversation& conversation);
+
+}  // namespace corral::arena

@@ -1,0 +1,34 @@
+// Applies the retirement rule, and tears the retired down after their grace period.
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "arena/leaderboard.h"
+
+namespace corral::arena {
+
+class Retirer {
+ public:
+  // `on_change` is called after it has changed a status.
+  Retirer(const net::Executor& executor, const Settings& settings, store::Database& database,
+          Leaderboard& leaderboard, std::function<void()> on_change);
+
+  // Works until it is cancelled.
+  net::Task<> run();
+
+  // Whom the rule retires now. Unless this is a dry run, they become inactive.
+  net::Task<std::vector<rules::Retirement>> apply(bool dry_run);
+
+ private:
+  net::Task<> round();
+  net::Task<> tear_down_due();
+
+  const Settings& settings_;
+  store::Database& database_;
+  Leaderboard& leaderboard_;
+  std::function<void()> on_change_;
+  runtime::Rounds rounds_;
+};
+
+}  // namespace corral::arena

@@ -1,0 +1,123 @@
+#include "store/votes.h"
+
+#include <algorithm>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "store/sqlite.h"
+
+namespace corral::store {
+namespace {
+
+const std::string kIsRated = "(is_blind <> 0 AND voter NOT IN (SELECT voter FROM excluded_voters))";
+
+std::vector<Vote> select_votes(Sql& sql, const std::string& clause,
+                               const std::vector<Value>& values) {
+  const std::string statement =
+      "SELECT sequence, battle_id, voter, model_a, model_b, winner, created_ms, " + kIsRated +
+      ", style_length, style_markdown FROM votes " + clause;
+  std::vector<Vote> votes;
+  for (const Row& row : sql.query(statement, values)) {
+    votes.push_back({row.integer(0), row.text(1), row.text(2), row.text(3), row.text(4),
+                     named<Winner>(row.text(5)).value(), row.integer(6), row.integer(7) != 0,
+                     static_cast<int>(row.integer(8)), static_cast<int>(row.integer(9))});
+  }
+  return votes;
+}
+
+std::int64_t deployed_after_vote(Sql& sql, const std::string& id) {
+  return sql.query("SELECT deployed_after_vote FROM submissions WHERE id = ?", {id})
+      .at(0)
+      .integer(0);
+}
+
+}  // namespace
+
+Winner record_vote(Sql& sql, const Battle& battle, Winner winner) {
+  const std::vector<Row> earlier =
+      sql.query("SELECT winner FROM votes WHERE battle_id = ?", {battle.id});
+  if (!earlier.empty()) return named<Winner>(earlier[0].text(0)).value();
+  sql.query(
+      "INSERT INTO votes (battle_id, voter, model_a, model_b, winner, created_ms, is_blind,"
+      " style_length, style_markdown) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+      {battle.id, battle.voter, battle.model_a, battle.model_b, name_of(winner), now_ms(),
+       std::int64_t{battle.is_blind}, battle.style_length, battle.style_markdown});
+  return winner;
+}
+
+std::vector<Vote> votes_after(Sql& sql, std::int64_t sequence, std::int64_t limit) {
+  return select_votes(sql, "WHERE sequence > ? ORDER BY sequence LIMIT ?", {sequence, limit});
+}
+
+std::int64_t last_vote_sequence(Sql& sql) {
+  return sql.query("SELECT MAX(sequence) FROM votes")[0].integer(0);
+}
+
+std::optional<Vote> first_rated_vote(Sql& sql) {
+  const std::vector<Vote> votes =
+      select_votes(sql, "WHERE " + kIsRated + " ORDER BY sequence LIMIT 1", {});
+  if (votes.empty()) return std::nullopt;
+  return votes.front();
+}
+
+std::set<Pair> pairs_voted_after(Sql& sql, std::int64_t sequence) {
+  // Without NOT INDEXED, SQLite walks the whole index of pairs to find a few new votes.
+  std::set<Pair> pairs;
+  for (const Row& row :
+       sql.query("SELECT DISTINCT model_a, model_b FROM votes NOT INDEXED WHERE sequence > ?",
+                 {sequence})) {
+    pairs.insert(std::minmax(row.text(0), row.text(1)));
+  }
+  return pairs;
+}
+
+std::vector<Tally> tally_pair(Sql& sql, const Pair& pair, const Window& window) {
+  const std::string statement =
+      "SELECT voter, winner, style_length, style_markdown, sequence > ?, sequence > ?, COUNT(*)"
+      " FROM votes WHERE model_a = ? AND model_b = ? AND created_ms >= ? AND created_ms < ? AND " +
+      kIsRated + " GROUP BY 1, 2, 3, 4, 5, 6";
+  std::vector<Tally> tallies;
+  for (const auto& [a, b] : {pair, Pair(pair.second, pair.first)}) {
+    for (const Row& row :
+         sql.query(statement, {deployed_after_vote(sql, a), deployed_after_vote(sql, b), a, b,
+                               window.from_ms, window.to_ms})) {
+      tallies.push_back({a, b, row.text(0), named<Winner>(row.text(1)).value(),
+                         static_cast<int>(row.integer(2)), static_cast<int>(row.integer(3)),
+                         row.integer(4) != 0, row.integer(5) != 0, row.integer(6)});
+    }
+  }
+  return tallies;
+}
+
+std::vector<VoterCount> busiest_voters(Sql& sql, std::int64_t limit) {
+  std::vector<VoterCount> voters;
+  for (const Row& row :
+       sql.query("SELECT voter, COUNT(*), voter IN (SELECT voter FROM excluded_voters)"
+                 " FROM votes GROUP BY voter ORDER BY 3 DESC, 2 DESC, 1 LIMIT ?",
+                 {limit})) {
+    voters.push_back({row.text(0), row.integer(1), row.integer(2) != 0});
+  }
+  return voters;
+}
+
+std::vector<std::string> excluded_voters(Sql& sql) {
+  std::vector<std::string> voters;
+  for (const Row& row : sql.query("SELECT voter FROM excluded_voters ORDER BY voter")) {
+    voters.push_back(row.text(0));
+  }
+  return voters;
+}
+
+void set_excluded(Sql& sql, const std::string& voter, bool excluded) {
+  if (sql.query("SELECT 1 FROM votes WHERE voter = ? LIMIT 1", {voter}).empty()) {
+    throw not_found("No vote has the voter " + voter + "; `corral voters` lists their pseudonyms.");
+  }
+  if (excluded) {
+    sql.query("INSERT INTO excluded_voters VALUES (?, ?) ON CONFLICT DO NOTHING",
+              {voter, now_ms()});
+  } else {
+    sql.query("DELETE FROM excluded_voters WHERE voter = ?", {voter});
+  }
+}
+
+}  // namespace corral::store

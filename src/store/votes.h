@@ -1,0 +1,57 @@
+// The append-only log of votes, and the voters whom the operator has excluded.
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "domain/battle.h"
+
+namespace corral::store {
+
+class Sql;
+
+// Appends the vote unless the battle has one, and returns the one that stands.
+Winner record_vote(Sql& sql, const Battle& battle, Winner winner);
+
+// At most `limit` votes that follow the one numbered `sequence`, in order.
+std::vector<Vote> votes_after(Sql& sql, std::int64_t sequence, std::int64_t limit);
+// 0 if there is no vote.
+std::int64_t last_vote_sequence(Sql& sql);
+std::optional<Vote> first_rated_vote(Sql& sql);
+
+// Two submissions' ids, the lesser first.
+using Pair = std::pair<std::string, std::string>;
+
+std::set<Pair> pairs_voted_after(Sql& sql, std::int64_t sequence);
+
+// One voter's rated votes that are alike.
+struct Tally {
+  std::string model_a;
+  std::string model_b;
+  std::string voter;
+  Winner winner = Winner::kTie;
+  int style_length = 0;
+  int style_markdown = 0;
+  bool a_since_deployed = false;  // cast since model_a was last deployed
+  bool b_since_deployed = false;
+  std::int64_t count = 0;
+};
+
+std::vector<Tally> tally_pair(Sql& sql, const Pair& pair, const Window& window);
+
+struct VoterCount {
+  std::string voter;
+  std::int64_t votes = 0;
+  bool is_excluded = false;
+};
+
+// The excluded, then those with the most votes.
+std::vector<VoterCount> busiest_voters(Sql& sql, std::int64_t limit);
+std::vector<std::string> excluded_voters(Sql& sql);
+// Throws kNotFound for a pseudonym that has no vote.
+void set_excluded(Sql& sql, const std::string& voter, bool excluded);
+
+}  // namespace corral::store
