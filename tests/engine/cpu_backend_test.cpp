@@ -47,13 +47,14 @@ class ExtremeWeights : public test::RandomWeights {
   }
 };
 
+// The first row of a batch of `copies`.
 std::vector<float> int8_product(const WeightReader& weights, const TensorSpec& tensor,
-                                const std::vector<float>& input) {
+                                const std::vector<float>& input, int copies = 1) {
   Machine machine(1);
   Rows<float> in;
   Rows<float> out;
-  in.resize(1, tensor.cols);
-  std::ranges::copy(input, in[0]);
+  in.resize(copies, tensor.cols);
+  for (int row = 0; row < copies; ++row) std::ranges::copy(input, in[row]);
   Matrix(machine, weights, {tensor}, {}, true).multiply(machine, in, out);
   return {out[0], out[0] + tensor.rows};
 }
@@ -62,8 +63,21 @@ const TensorSpec kWide{.name = "wide", .rows = 5, .cols = 4096, .quantizable = t
 
 TEST(Kernels, TheLargestInt8ProductsNeitherSaturateNorOverflow) {
   test::for_each_instruction_set([] {
-    const auto found = int8_product(ExtremeWeights(), kWide, std::vector(4096, -1.0F));
-    EXPECT_TRUE(test::all_near({found}, {std::vector(5, 4096 * 128.0F)}, 1));
+    for (const int copies : {1, 8}) {
+      const auto found = int8_product(ExtremeWeights(), kWide, std::vector(4096, -1.0F), copies);
+      EXPECT_TRUE(test::all_near({found}, {std::vector(5, 4096 * 128.0F)}, 1));
+    }
+  });
+}
+
+TEST(Kernels, AnInt8ProductHasTheSameBitsInAnyBatch) {
+  std::vector<float> input(4096);
+  for (std::size_t i = 0; i < input.size(); ++i) input[i] = std::sin(static_cast<float>(i));
+  test::for_each_instruction_set([&] {
+    const auto alone = int8_product(test::RandomWeights(), kWide, input);
+    for (const int copies : {3, 8, 70}) {
+      EXPECT_EQ(int8_product(test::RandomWeights(), kWide, input, copies), alone) << copies;
+    }
   });
 }
 

@@ -41,6 +41,8 @@ struct Int8Product {
   const std::int16_t* in = nullptr;
   std::size_t in_stride = 0;
   const float* in_scales = nullptr;
+  // For each row and group: the dot product of the group's two halves, modulo 2^32.
+  const std::int32_t* in_self_products = nullptr;
   int rows = 0;
   int groups = 0;
   // For each group: weights in the order of `int8_slot`, then each column's bfloat16 scale.
@@ -62,7 +64,7 @@ struct Kernels {
   void (*multiply_bfloat16)(const FloatProduct&);
   void (*multiply_int8)(const Int8Product&);
   // `size` is a multiple of kInt8Group. Returns the scale.
-  float (*quantize)(const float* in, int size, std::int16_t* out);
+  float (*quantize)(const float* in, int size, std::int16_t* out, std::int32_t* self_products);
   // RMS norm; layer norm if there is a `bias`. `out` may be `in`.
   void (*normalize)(const float* in, int size, const float* weight, const float* bias,
                     float epsilon, float* out);

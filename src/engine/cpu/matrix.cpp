@@ -10,7 +10,7 @@ namespace {
 constexpr int kRowsPerTask = 16;
 constexpr int kRowsPerRead = 128;
 // These rows of input stay in the cache while a task's panels pass over them.
-constexpr int kRowsPerPass = 48;
+constexpr int kRowsPerPass = 64;
 
 }  // namespace
 
@@ -98,9 +98,11 @@ void Matrix::multiply(Machine& machine, const Rows<float>& in, Rows<float>& out)
   if (is_int8_) {
     machine.quantized_input.resize(rows, inputs_);
     machine.input_scales.resize(rows);
+    machine.input_self_products.resize(rows * groups());
     machine.for_rows(rows, [&](int row) {
       machine.input_scales[row] =
-          machine.kernels.quantize(in[row], inputs_, machine.quantized_input[row]);
+          machine.kernels.quantize(in[row], inputs_, machine.quantized_input[row],
+                                   &machine.input_self_products[row * groups()]);
     });
   }
   // Several tasks for each thread, so that one that loses its core holds up little.
@@ -120,14 +122,16 @@ void Matrix::multiply_panel(const Machine& machine, int index, const Rows<float>
                             int rows, Rows<float>& out) const {
   const int first = index * tile_;
   if (is_int8_) {
-    machine.kernels.multiply_int8({.in = machine.quantized_input[first_row],
-                                   .in_stride = machine.quantized_input.stride(),
-                                   .in_scales = &machine.input_scales[first_row],
-                                   .rows = rows,
-                                   .groups = inputs_ / kInt8Group,
-                                   .panel = panel(index),
-                                   .out = out[first_row] + first,
-                                   .out_stride = out.stride()});
+    machine.kernels.multiply_int8(
+        {.in = machine.quantized_input[first_row],
+         .in_stride = machine.quantized_input.stride(),
+         .in_scales = &machine.input_scales[first_row],
+         .in_self_products = &machine.input_self_products[first_row * groups()],
+         .rows = rows,
+         .groups = static_cast<int>(groups()),
+         .panel = panel(index),
+         .out = out[first_row] + first,
+         .out_stride = out.stride()});
   } else {
     machine.kernels.multiply_float({.in = in[first_row],
                                     .in_stride = in.stride(),

@@ -22,6 +22,7 @@ struct Machine {
   ThreadPool pool;
   Rows<std::int16_t> quantized_input;
   std::vector<float> input_scales;
+  std::vector<std::int32_t> input_self_products;
 };
 
 class Matrix {
@@ -38,6 +39,7 @@ class Matrix {
 
  private:
   [[nodiscard]] std::byte* panel(int index) const { return panels_.data() + index * panel_bytes_; }
+  [[nodiscard]] std::size_t groups() const { return inputs_ / kInt8Group; }
   void pack_floats(const WeightReader& reader, const TensorSpec& part, int from, int count, int to);
   void pack_int8(const WeightReader& reader, const TensorSpec& part, int from, int count, int to);
   void multiply_panel(const Machine& machine, int index, const Rows<float>& in, int first_row,
