@@ -9,8 +9,6 @@ from arithmetic import multiply_adds, multiply_adds_per_s
 from timings import Timings
 from workload import CANDIDATES, Prompts, Server, together_s
 
-IN_FLIGHT = (1, 3)
-
 
 def check_llama_server(log: Path | None, threads: int) -> None:
     """A build without AVX2 is several times slower, and would flatter every ratio."""
@@ -24,12 +22,14 @@ def check_llama_server(log: Path | None, threads: int) -> None:
         raise SystemExit(f"llama-server has {found[1]} threads instead of {threads}.")
 
 
-def measure(servers: dict[str, Server], prompts: Prompts, rounds: int) -> Timings:
+def measure(
+    servers: dict[str, Server], prompts: Prompts, in_flight: list[int], rounds: int
+) -> Timings:
     timings = Timings()
     for server in servers.values():
         server.complete_s(prompts.fresh(64), each=4)  # brings the weights into memory
     for _ in range(rounds):
-        for count in IN_FLIGHT:
+        for count in in_flight:
             for name, server in servers.items():
                 timings.add(f"{name}, {count} in flight", together_s([server] * count, prompts))
         for name, server in servers.items():
@@ -39,8 +39,10 @@ def measure(servers: dict[str, Server], prompts: Prompts, rounds: int) -> Timing
     return timings
 
 
-def report(names: list[str], timings: Timings, model: Path, peak_per_s: float) -> None:
-    work = {f"{count} in flight": multiply_adds(model, CANDIDATES) for count in IN_FLIGHT}
+def report(
+    names: list[str], timings: Timings, in_flight: list[int], model: Path, peak_per_s: float
+) -> None:
+    work = {f"{count} in flight": multiply_adds(model, CANDIDATES) for count in in_flight}
     work["prefill"] = multiply_adds(model, 0)
     work["decode"] = multiply_adds(model, 1) - work["prefill"]
     print(f"This machine: {peak_per_s / 1e9:.1f} billion float32 multiply-adds a second")
@@ -59,6 +61,7 @@ def main() -> None:
     parser.add_argument("model", type=Path, help="the checkpoint that every server runs")
     parser.add_argument("servers", nargs="+", metavar="NAME=URL", help="URLs without /v1")
     parser.add_argument("--threads", type=int, default=os.cpu_count(), help="that each was given")
+    parser.add_argument("--in-flight", type=int, nargs="+", default=[1, 3])
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--llama-log", type=Path, help="llama-server's log, for its system_info")
     args = parser.parse_args()
@@ -69,9 +72,8 @@ def main() -> None:
     if any(server.model.get("owned_by") == "llamacpp" for server in servers.values()):
         check_llama_server(args.llama_log, args.threads)
     peak_per_s = multiply_adds_per_s(args.threads)
-    report(
-        list(servers), measure(servers, Prompts(args.model), args.rounds), args.model, peak_per_s
-    )
+    timings = measure(servers, Prompts(args.model), args.in_flight, args.rounds)
+    report(list(servers), timings, args.in_flight, args.model, peak_per_s)
 
 
 if __name__ == "__main__":
