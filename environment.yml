@@ -22,5 +22,6 @@ dependencies:
   - libhwy=1.4.0
   - oniguruma=6.9.10
   - libutf8proc=2.11.3
+  - icu=78.3
   - tomlplusplus=3.3.0
   - gtest=1.18.0

@@ -109,13 +109,16 @@ net::Task<> Battles::reply(const Submission& submission, const chat::Conversatio
         (co_await replier_.reply(submission, conversation, settings_.arena.reply_timeout_s)).text;
     resting_.erase(submission.id);
   } catch (const Error& error) {
-    // A conversation that it cannot take is not its worker's fault.
-    if (error.kind() != ErrorKind::kInvalid || !submission.is_native()) {
-      Rest& rest = resting_[submission.id];
-      rest.length_ms = std::clamp(2 * rest.length_ms, kFirstRestMs, kLongestRestMs);
+    // Requests that fail together count once. A refused conversation may be the sender's fault, so
+    // it never lengthens a rest.
+    const bool was_refused = error.kind() == ErrorKind::kInvalid;
+    if (Rest& rest = resting_[submission.id]; rest.until_ms <= now_ms()) {
+      rest.length_ms =
+          was_refused ? kFirstRestMs : std::clamp(2 * rest.length_ms, kFirstRestMs, kLongestRestMs);
       rest.until_ms = now_ms() + rest.length_ms;
     }
     log_warning(concat(submission.id, " failed in a battle: ", error.what()));
+    if (was_refused) throw invalid("One of the two models cannot take this conversation.");
     throw unavailable("One of the two models did not answer; try again.");
   }
 }

@@ -28,7 +28,10 @@ std::vector<std::string> names_of(const Submission& submission) {
   for (const std::string& repo : {spec.model_repo, spec.endpoint.model}) {
     const std::string last = ascii_lower(repo.substr(repo.rfind('/') + 1));
     names.push_back(last);
-    names.push_back(last.substr(0, last.find_first_not_of(kLetters)));
+    // "llama" from "llama-3-8b", but not "the" from "the-one-to-beat".
+    if (last.find_first_of("0123456789") != last.npos) {
+      names.push_back(last.substr(0, last.find_first_not_of(kLetters)));
+    }
   }
   std::erase_if(names, [](const std::string& name) { return name.size() < kShortestName; });
   return names;

@@ -30,7 +30,8 @@ Leaderboard::Leaderboard(const net::Executor& executor, const Settings& settings
     : settings_(settings),
       database_(database),
       anchor_(parse_anchor(settings.arena.anchor)),
-      rounds_(executor) {}
+      rounds_(executor),
+      locks_(executor) {}
 
 net::Task<> Leaderboard::run() {
   return rounds_.run(kLookForVotesS, "Refitting the ratings", [this] { return refit(); });
@@ -61,6 +62,8 @@ net::Task<StandingsPtr> Leaderboard::fresh_standings() {
 }
 
 net::Task<StandingsPtr> Leaderboard::standings_in(Window window) {
+  // Anyone may ask for a window, so they take turns and leave the other threads to battles.
+  const runtime::Locks::Guard turn = co_await locks_.lock("window");
   Book book;
   co_return co_await update(book, window);
 }

@@ -5,6 +5,7 @@
 
 #include "arena/standings.h"
 #include "net/async.h"
+#include "runtime/locks.h"
 #include "runtime/rounds.h"
 #include "store/database.h"
 
@@ -50,6 +51,7 @@ class Leaderboard {
   bool is_slow_ = false;
   double last_refit_s_ = 0;
   runtime::Rounds rounds_;
+  runtime::Locks locks_;
 };
 
 // The champion as it is now; nothing if no eligible submission is serving.

@@ -10,6 +10,21 @@ namespace {
 
 constexpr double kRetireIntervalS = 0.5;
 
+// For the first in the queue that retirements could ever make room for.
+std::uint64_t bytes_to_free(const std::vector<Submission>& active,
+                            const std::optional<Submission>& champion, const Settings& settings) {
+  std::vector<Submission> lasting;
+  for (const Submission& submission : active) {
+    if (submission.status == Status::kProtected) lasting.push_back(submission);
+  }
+  if (champion) lasting.push_back(*champion);
+  for (const Submission* waiting : serving::room_queue(active)) {
+    if (serving::memory_shortfall_bytes(*waiting, lasting, settings) > 0) continue;
+    return serving::memory_shortfall_bytes(*waiting, active, settings);
+  }
+  return 0;
+}
+
 std::vector<rules::Retirement> decide(store::Sql& sql, const Standings& standings,
                                       const Settings& settings) {
   const std::vector<Submission> active = store::active_submissions(sql);
@@ -31,11 +46,10 @@ std::vector<rules::Retirement> decide(store::Sql& sql, const Standings& standing
          .worker = submission.is_native() ? serving::worker_name(submission) : "",
          .worker_bytes = submission.model.worker_memory_bytes});
   }
-  const std::vector<const Submission*> queue = serving::room_queue(active);
   const auto& set = settings.retirement;
-  return rules::choose_retirements(
-      contenders, {set.alpha, set.battle_budget, set.keep_best, set.least_battles},
-      queue.empty() ? 0 : serving::memory_shortfall_bytes(*queue.front(), active, settings));
+  return rules::choose_retirements(contenders,
+                                   {set.alpha, set.battle_budget, set.keep_best, set.least_battles},
+                                   bytes_to_free(active, champion, settings));
 }
 
 void retire(store::Sql& sql, const rules::Retirement& retirement, const Settings& settings) {

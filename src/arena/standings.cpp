@@ -123,10 +123,13 @@ Standings fit_standings(const std::map<store::Pair, PairVotes>& pairs, rating::O
 const Submission* champion_among(std::span<const Submission> submissions,
                                  const Standings& standings, const std::string& promoted_id,
                                  const Settings& settings) {
-  // The main group comes before any other, and the unrated last.
+  // One lucky vote must not take the title from a model that has had its battles. The main group
+  // comes before any other, and the unrated last.
   const auto merit = [&](const Submission& submission) {
-    const auto rated = standings.of(submission.id).rating;
-    return rated ? std::tuple(true, -rated->group, rated->rating.value) : std::tuple(false, 0, 0.0);
+    const Standing standing = standings.of(submission.id);
+    const auto& rated = standing.rating;
+    return std::tuple(standing.battles >= settings.retirement.least_battles, rated.has_value(),
+                      rated ? -rated->group : 0, rated ? rated->rating.value : 0.0);
   };
   const Submission* best = nullptr;
   for (const Submission& submission : submissions) {

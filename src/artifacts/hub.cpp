@@ -39,10 +39,18 @@ std::string hex_field(const Json& object, const char* name) {
   return hex;
 }
 
+Error gated(const std::string& repo) {
+  return invalid(repo +
+                 " is gated: accept its terms on the Hub, and give that account's token as " +
+                 "hf_auth_token.");
+}
+
 void add_files(const Json& listing, Source& source) {
   for (const Json& entry : listing) {
     if (entry.at("type") != "file") continue;
     const bool large = entry.contains("lfs") && entry["lfs"].is_object();
+    // A hash that is masked with asterisks is of a file that the caller may not read.
+    if (large && entry["lfs"].value("oid", "").starts_with('*')) throw gated(source.location);
     source.files.push_back(
         {entry.at("path"), entry.at("size"),
          large ? "sha256:" + hex_field(entry["lfs"], "oid") : "git:" + hex_field(entry, "oid")});
@@ -136,10 +144,7 @@ Error Hub::refusal(const net::Reply& reply, const std::string& subject) const {
   if (net::error_kind(reply.status) == ErrorKind::kUnavailable) {
     return unavailable(concat("The Hub answered ", reply.status, " for ", subject, "."));
   }
-  if (code == "GatedRepo") {
-    return invalid(subject + " is gated: accept its terms on the Hub, and give that account's " +
-                   "token as hf_auth_token.");
-  }
+  if (code == "GatedRepo") return gated(subject);
   if (code == "RevisionNotFound") return invalid("The Hub has no revision " + subject + ".");
   if (code == "EntryNotFound") return invalid("The Hub lacks a file that " + subject + " lists.");
   const std::string remedy = options_.token.empty()

@@ -10,8 +10,8 @@ bool can_change(Status from, Status to) {
   // clang-format off
   static constexpr std::pair<Status, Status> kLegal[] = {
       {kPending, kDeployed},   {kPending, kProtected},  {kPending, kFailed}, {kPending, kTorndown},
-      {kDeployed, kProtected}, {kDeployed, kInactive},  {kDeployed, kTorndown},
-      {kProtected, kDeployed}, {kProtected, kInactive}, {kProtected, kTorndown},
+      {kDeployed, kProtected}, {kDeployed, kInactive},  {kDeployed, kTorndown}, {kDeployed, kPending},
+      {kProtected, kDeployed}, {kProtected, kInactive}, {kProtected, kTorndown}, {kProtected, kPending},
       {kFailed, kPending},     {kFailed, kTorndown},
       {kInactive, kPending},   {kInactive, kTorndown},
       {kTorndown, kPending},

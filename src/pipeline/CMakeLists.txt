@@ -1,4 +1,4 @@
 corral_library(pipeline GLUE
-  SOURCES commands.cpp intake.cpp locks.cpp plan.cpp reconciler.cpp run.cpp
+  SOURCES commands.cpp intake.cpp plan.cpp reconciler.cpp run.cpp
   PUBLIC corral_serving
   PRIVATE corral_checkpoint corral_evaluation)

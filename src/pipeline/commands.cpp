@@ -20,7 +20,9 @@ void check_right(const Submission& submission, Command command, const Principal&
   if (is_for_admins(command)) {
     throw forbidden("Only an admin can " + name_of(command) + " a submission.");
   }
-  if (submission.status == Status::kProtected && command != Command::kRedeploy) {
+  const bool is_protected =
+      submission.status == Status::kProtected || submission.protect_when_deployed;
+  if (is_protected && command != Command::kRedeploy) {
     throw forbidden(submission.id + " is protected; ask an admin to unprotect it first.");
   }
 }

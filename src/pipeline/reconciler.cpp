@@ -58,7 +58,11 @@ net::Task<> Reconciler::pass() {
   co_await release_unused(submissions);
   for (const Submission& submission : submissions) {
     if (submission.stage == Stage::kCleanUp) co_await finish_clean_up(submission, watch.seconds());
-    if (submission.needs_worker() && context_.artifacts.has(submission.artifact_id)) {
+    const bool has_files = context_.artifacts.has(submission.artifact_id);
+    if (is_serving(submission.status) && !submission.artifact_id.empty() && !has_files) {
+      co_await fetch_again(submission.id);
+    }
+    if (submission.needs_worker() && has_files) {
       context_.workers.ensure(
           serving::worker_spec(submission, context_.settings, context_.artifacts));
     }
@@ -109,6 +113,16 @@ net::Task<> Reconciler::finish_clean_up(const Submission& submission, double sec
     for (const std::string& line : lines) store::append_log(sql, stored.id, line);
     store::update_submission(sql, stored);
   });
+}
+
+net::Task<> Reconciler::fetch_again(std::string id) {
+  co_await context_.database.write([&](store::Sql& sql) {
+    Submission stored = store::get_submission(sql, id);
+    if (!is_serving(stored.status)) return;
+    stored.protect_when_deployed = stored.status == Status::kProtected;
+    store::supersede(sql, stored, Status::kPending, "its artifact is missing");
+  });
+  wake();
 }
 
 net::Task<> Reconciler::start(const Submission& submission) {

@@ -33,6 +33,7 @@ class Reconciler {
   net::Task<> pass();
   net::Task<> release_unused(const std::vector<Submission>& submissions);
   net::Task<> finish_clean_up(const Submission& submission, double seconds);
+  net::Task<> fetch_again(std::string id);
   net::Task<> start(const Submission& submission);
   net::Task<> execute(Run& run);
   net::Task<> stop_everything();

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "chat/presets.h"
 #include "evaluation/stress_check.h"
 #include "runtime/job.h"
 #include "serving/placement.h"
@@ -16,6 +17,18 @@ namespace {
 Stage stage_after(Stage stage) {
   return stage == Stage::kStressCheck ? Stage::kNone
                                       : static_cast<Stage>(static_cast<int>(stage) + 1);
+}
+
+// A preset's end-of-turn markers that are plain text to this model, and so could show in a reply.
+std::vector<std::string> unheeded_markers(const Spec& spec, const tokenizer::Tokenizer& tokenizer) {
+  const auto preset = std::ranges::find(chat::presets(), spec.formatter, &chat::Preset::formatter);
+  if (preset == chat::presets().end()) return {};
+  std::vector<std::string> markers = preset->stopping_words;
+  std::erase_if(markers, [&](const std::string& marker) {
+    return marker == "\n" || tokenizer.special_id(marker) ||
+           std::ranges::count(spec.params.stopping_words, marker) > 0;
+  });
+  return markers;
 }
 
 bool applies_to(const Submission& submission, Stage stage) {
@@ -154,6 +167,12 @@ net::Task<> Run::render() {
     co_await log("There is no reward model: candidates are ranked by mean log-probability.");
   }
   if (!submission_.is_native()) co_return;
+  const std::vector<std::string> markers = unheeded_markers(submission_.spec, tokenizer.value());
+  if (!markers.empty()) {
+    co_await log("The model has no token for the formatter's " + join(markers, " or ") +
+                     "; add that to stopping_words if it shows in replies.",
+                 "WARNING");
+  }
 
   const Json manifest = context_.artifacts.manifest(submission_.artifact_id);
   const runtime::WorkerSpec spec =
@@ -191,7 +210,8 @@ net::Task<> Run::wait_for_room() {
     progress_.detail = concat("waiting for memory, number ", place, " in the queue");
     co_await log(
         concat("Memory is full: number ", place, " in the queue. A model gives up its room ",
-               "after ", context_.settings.retirement.least_battles, " battles."),
+               "after ", context_.settings.retirement.least_battles,
+               " battles, or when it is deactivated."),
         "WARNING");
   }
 }

@@ -5,9 +5,11 @@
 #include <string>
 
 #include "pipeline/context.h"
-#include "pipeline/locks.h"
+#include "runtime/locks.h"
 
 namespace corral::pipeline {
+
+using runtime::Locks;
 
 struct Progress {
   std::optional<double> share;  // of the present stage, where that can be known

@@ -1,1 +1,1 @@
-corral_library(runtime GLUE SOURCES child.cpp job.cpp rounds.cpp workers.cpp PUBLIC corral_net)
+corral_library(runtime GLUE SOURCES child.cpp job.cpp locks.cpp rounds.cpp workers.cpp PUBLIC corral_net)

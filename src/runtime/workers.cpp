@@ -64,6 +64,7 @@ net::Task<> Workers::retain(std::set<std::string> names) {
     unwanted.push_back(entry.second);
     return true;
   });
+  retiring_ += static_cast<int>(unwanted.size());
   const auto drain = [&]() -> net::Task<> {
     const Stopwatch waited;
     const auto in_use = [](const auto& worker) { return worker->address.use_count() > 1; };
@@ -72,7 +73,10 @@ net::Task<> Workers::retain(std::set<std::string> names) {
     }
   };
   const auto stop = [&]() -> net::Task<> {
-    for (const auto& worker : unwanted) co_await worker->supervisor.stop();
+    for (const auto& worker : unwanted) {
+      co_await worker->supervisor.stop();
+      --retiring_;
+    }
   };
   co_await net::with_cleanup(drain(), stop());
 }
@@ -100,6 +104,8 @@ net::Task<WorkerHandle> Workers::acquire(std::string name) {
 }
 
 net::Task<> Workers::supervise(std::shared_ptr<Worker> worker) {
+  // It may have been given the memory of one that is still draining.
+  while (retiring_ > 0) co_await net::sleep(0.05);
   double delay_s = kFirstRestartDelayS;
   while (true) {
     const Stopwatch lifetime;

@@ -57,6 +57,7 @@ class Workers {
   double start_timeout_s_;
   DeathListener on_death_;
   std::map<std::string, std::shared_ptr<Worker>> workers_;
+  int retiring_ = 0;  // workers that are out of `workers_` but have not ended
 };
 
 }  // namespace corral::runtime

@@ -36,10 +36,10 @@ Json sampling_fields(const GenerationParams& params) {
 }
 
 std::vector<chat::Candidate> read_choices(const std::string& body, const GenerationParams& params) {
-  const Json reply = parse_json(body, "The model's answer");
+  const Json reply = Json::parse(body, nullptr, false);
   const Json& choices = member(reply, "choices");
   if (!choices.is_array() || choices.empty()) {
-    throw unavailable("The model's answer holds no choices.");
+    throw unavailable("The model's answer is not JSON with choices.");
   }
   std::vector<chat::Candidate> candidates;
   for (const Json& choice : choices) {

@@ -65,10 +65,14 @@ std::vector<const Submission*> room_queue(std::span<const Submission> active) {
 std::size_t place_in_queue(const Submission& candidate, std::span<const Submission> active,
                            const Settings& settings) {
   if (workers_beside(candidate, active).contains(worker_name(candidate))) return 0;
-  const std::size_t ahead = std::ranges::count_if(room_queue(active), [&](const Submission* other) {
-    return waiting_order(other) < waiting_order(&candidate);
+  const auto fits = [&](const Submission* one) {
+    return memory_shortfall_bytes(*one, active, settings) == 0;
+  };
+  std::vector<const Submission*> ahead = room_queue(active);
+  std::erase_if(ahead, [&](const Submission* other) {
+    return waiting_order(other) >= waiting_order(&candidate);
   });
-  return ahead == 0 && memory_shortfall_bytes(candidate, active, settings) == 0 ? 0 : ahead + 1;
+  return fits(&candidate) && std::ranges::none_of(ahead, fits) ? 0 : ahead.size() + 1;
 }
 
 }  // namespace corral::serving

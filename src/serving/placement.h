@@ -30,8 +30,8 @@ std::uint64_t memory_shortfall_bytes(const Submission& candidate,
 // Those of `active` that wait for room, the longest-waiting first.
 std::vector<const Submission*> room_queue(std::span<const Submission> active);
 
-// The candidate's place in that queue, from 1; 0 if it may take its room now. It never passes
-// another, unless it needs no memory of its own.
+// The candidate's place in that queue, from 1; 0 if it may take its room now. It passes others
+// only if it needs no memory of its own, or if none of them fits.
 std::size_t place_in_queue(const Submission& candidate, std::span<const Submission> active,
                            const Settings& settings);
 

@@ -75,9 +75,10 @@ net::Task<std::vector<chat::Candidate>> generate_remotely(net::Client& client, c
         body.erase("max_tokens");
         continue;
       }
-      const bool may_pass = net::error_kind(reply.status) == ErrorKind::kUnavailable;
-      throw Error(may_pass ? ErrorKind::kUnavailable : ErrorKind::kInvalid,
-                  concat("The endpoint answered ", reply.status, ": ", complaint));
+      // A key or a model that the endpoint refuses is no fault of Corral's caller.
+      ErrorKind kind = net::error_kind(reply.status);
+      if (kind != ErrorKind::kUnavailable && reply.status != 400) kind = ErrorKind::kInternal;
+      throw Error(kind, concat("The endpoint answered ", reply.status, ": ", complaint));
     }
     for (chat::Candidate& candidate : read_choices(reply.body, spec.params)) {
       candidates.push_back(std::move(candidate));

@@ -22,6 +22,8 @@ TEST(Blindness, AReplyThatNamesItsModelIsNoticed) {
 TEST(Blindness, OrdinaryWordsAndTheCharactersOwnNameAreNot) {
   EXPECT_FALSE(gives_away("A happy llama ate my hat."));
   EXPECT_FALSE(gives_away("I am llamaless."));
+  EXPECT_FALSE(
+      names_its_model("I am the keeper.", {.spec = {.model_repo = "the-one-to-beat"}}, {}));
   EXPECT_FALSE(gives_away("I am Llama!", "You are Llama, a cartoon."));
 }
 

@@ -40,7 +40,12 @@ def start(tmp_path_factory):
 @pytest.fixture
 def serve(start, hub, tmp_path):
     """Starts servers that use the stand-in Hub."""
-    env = {"HF_ENDPOINT": hub.url, "HF_HOME": tmp_path / "hf", "HF_TOKEN": None}
+    env = {
+        "HF_ENDPOINT": hub.url,
+        "HF_HOME": tmp_path / "hf",
+        "HF_HUB_CACHE": None,
+        "HF_TOKEN": None,
+    }
     return lambda settings=None, **more: start(settings, env=env | more)
 
 

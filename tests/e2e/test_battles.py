@@ -1,5 +1,8 @@
+import json
 import signal
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from http.client import HTTPConnection
 
 import pytest
 
@@ -61,6 +64,13 @@ def test_a_failed_battle_names_no_model_and_is_no_loss(arena, endpoint):
     assert arena.get("/models/poor_v1")["num_battles"] == 0
 
 
+def test_an_empty_conversation_is_the_senders_fault(server):
+    for _ in range(2):
+        server.deploy("lab/tiny", formatter="plain")
+    response = server.request("POST", "/battles", {"user_id": "u", "chat_history": []})
+    assert response.status_code == 422 and "tiny" not in response.text
+
+
 def test_a_retired_model_leaves_the_battles_but_keeps_its_votes(arena, endpoint):
     voted, late = open_battle(arena), open_battle(arena)
     vote(arena, voted, "a")
@@ -100,10 +110,11 @@ def test_an_ineligible_model_battles_but_takes_no_rank(serve, endpoint):
 def test_a_client_that_goes_away_ends_the_calls_made_for_it(arena, endpoint):
     hung_up = []
     endpoint.models["poor"] = lambda exchange: hung_up.append(exchange.rfile.read(1))
-    body = HELLO | {"user_id": "u"}
-    headers = {"Authorization": f"Bearer {arena.key}"}
-    with pytest.raises(Exception, match="timed out"):
-        arena.http.post("/battles", json=body, headers=headers, timeout=2)
+    asked = len(endpoint.requests)
+    with closing(HTTPConnection("127.0.0.1", arena.port)) as client:
+        body = json.dumps(HELLO | {"user_id": "u"})
+        client.request("POST", "/battles", body, {"Authorization": f"Bearer {arena.key}"})
+        eventually(lambda: len(endpoint.requests) == asked + 2)
     assert eventually(lambda: hung_up, 60) == [b""]
 
 

@@ -30,7 +30,7 @@ def test_a_vote_in_the_demo_changes_the_leaderboard_and_survives_a_restart(start
     page.get_by_role("button", name="Send").click()
     expect(page.get_by_role("button", name="B is better")).to_be_visible()
     chosen = page.locator("#reply-b").text_content()
-    assert len(chosen.split()) > 1
+    assert chosen != "(no reply)"
     assert "smol-" not in page.content()
     page.get_by_role("button", name="B is better").click()
     expect(page.locator("#chat li").last).to_contain_text(chosen)

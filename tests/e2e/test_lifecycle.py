@@ -1,5 +1,6 @@
 import os
 import re
+import shutil
 import signal
 import sqlite3
 from contextlib import closing
@@ -113,6 +114,24 @@ def test_a_killed_server_finishes_the_pipeline(serve, stage):
     assert statuses(server, submission) == ["deployed"]
     server.post(f"/models/{submission}/chat", HELLO)
     assert len(server.children()) == len(server.model_files()) == 1
+
+
+def test_a_lost_artifact_is_made_again(server):
+    submission = server.deploy("lab/tiny")
+    server.post(f"/models/{submission}/protect")
+    server.stop()
+    shutil.rmtree(server.data / "artifacts")
+    server.start()
+    eventually(lambda: statuses(server, submission)[-2:] == ["pending", "protected"])
+    server.post(f"/models/{submission}/chat", HELLO)
+
+
+def test_a_preset_whose_markers_the_model_lacks_gets_a_warning(server):
+    assert "<|im_end|>" in server.log(server.deploy("lab/tiny", formatter="chatml"))
+    heeded = server.deploy(
+        "lab/tiny", formatter="vicuna", generation_params={"stopping_words": ["USER:"]}
+    )
+    assert "no token" not in server.log(heeded)
 
 
 def test_a_folder_that_has_changed_cannot_inherit_the_votes(server, tmp_path):

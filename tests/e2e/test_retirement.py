@@ -73,9 +73,37 @@ def test_a_spent_budget_retires_all_but_the_champion(serve, endpoint):
     assert retired["reason"].startswith("battle budget spent")
 
 
-def test_ten_models_with_room_for_two_all_get_rated(serve, hub):
+def test_one_lucky_vote_does_not_take_the_title(serve, endpoint):
+    server = deploy_all(serve({"retirement.least_battles": 10}), endpoint, "good", "poor")
+    fight(server, ["good"], 10)
+    server.post("/models/poor_v1/deactivate")
+    deploy_all(server, endpoint, "lucky")
+    fight(server, ["lucky"])
+    assert server.get("/champion")["submission_id"] == "good_v1"
+    fight(server, ["lucky"], 9)
+    assert server.get("/champion")["submission_id"] == "lucky_v1"
+
+
+def tiny_worker_mb(serve):
     refusal = serve({"workers.memory_mb": 1}).corral("submit", "lab/tiny", code=2).stderr
-    one_mb = int(re.search(r"needs (\d+) MB of memory", refusal)[1])
+    return int(re.search(r"needs (\d+) MB of memory", refusal)[1])
+
+
+def test_a_model_that_cannot_fit_beside_the_champion_holds_no_one_up(serve, hub):
+    server = serve({"workers.memory_mb": 2 * tiny_worker_mb(serve) + 2})
+    hub.repos["lab/wide"] = Repo(tiny_model(seed=1, vocabulary=100_000))
+    hub.repos["lab/small"] = Repo(tiny_model(seed=2))
+    first = server.deploy("lab/tiny")
+    wide = server.submit("lab/wide")
+    eventually(lambda: server.get(f"/models/{wide}")["queue_position"] == 1)
+    small = server.deploy("lab/small")
+    for submission in (first, small):
+        server.post(f"/models/{submission}/deactivate")
+    assert server.settled(wide)["status"] == "deployed"
+
+
+def test_ten_models_with_room_for_two_all_get_rated(serve, hub):
+    one_mb = tiny_worker_mb(serve)
     settings = {"workers.memory_mb": 2 * one_mb + 10, "retirement.least_battles": 5}
     server = serve(settings | {"retirement.grace_s": 0, "stress.requests": 1})
     for number in range(10):

@@ -10,14 +10,14 @@ WIDTH = 64
 VOCABULARY = 257
 
 
-def tiny_model(seed=0, **config):
+def tiny_model(seed=0, vocabulary=VOCABULARY, **config):
     """Returns the repo's files by name, with the weights in two shards."""
     layer = "model.layers.0"
     matrices = [f"{layer}.self_attn.{part}_proj" for part in "qkvo"]
     matrices += [f"{layer}.mlp.{part}_proj" for part in ("gate", "up", "down")]
     norms = [f"{layer}.input_layernorm", f"{layer}.post_attention_layernorm", "model.norm"]
     shapes = {
-        "model-00001-of-00002.safetensors": {"model.embed_tokens": (VOCABULARY, WIDTH)},
+        "model-00001-of-00002.safetensors": {"model.embed_tokens": (vocabulary, WIDTH)},
         "model-00002-of-00002.safetensors": dict.fromkeys(matrices, (WIDTH, WIDTH))
         | dict.fromkeys(norms, (WIDTH,)),
     }
@@ -46,7 +46,7 @@ def tiny_model(seed=0, **config):
         "num_key_value_heads": 2,
         "max_position_embeddings": 2048,
         "rms_norm_eps": 1e-5,
-        "vocab_size": VOCABULARY,
+        "vocab_size": vocabulary,
         "eos_token_id": VOCABULARY - 1,
         "tie_word_embeddings": True,
     } | config

@@ -6,7 +6,7 @@
 
 #include "net/async.h"
 
-namespace corral::pipeline {
+namespace corral::runtime {
 
 // Mutexes by name, for tasks on the event loop.
 class Locks {
@@ -23,4 +23,4 @@ class Locks {
   net::Signal released_;
 };
 
-}  // namespace corral::pipeline
+}  // namespace corral::runtime

@@ -1,6 +1,6 @@
-#include "pipeline/locks.h"
+#include "runtime/locks.h"
 
-namespace corral::pipeline {
+namespace corral::runtime {
 
 net::Task<Locks::Guard> Locks::lock(std::string name) {
   while (!held_.insert(name).second) co_await released_.wait();
@@ -10,4 +10,4 @@ net::Task<Locks::Guard> Locks::lock(std::string name) {
   });
 }
 
-}  // namespace corral::pipeline
+}  // namespace corral::runtime
