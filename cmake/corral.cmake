@@ -19,9 +19,6 @@ add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -Werr
 # GCC takes a file in a unity build for a header, and misreads Asio's allocator for coroutines.
 add_compile_options(-Wno-subobject-linkage -Wno-mismatched-new-delete)
 
-# Depends on every generated header, so that clang-tidy can run before a build.
-add_custom_target(generated_sources)
-
 # corral_library(NAME [GLUE] SOURCES ... [PUBLIC deps...] [PRIVATE deps...])
 #
 # Defines corral_NAME for the calling folder. Its include path is a directory that holds only a

@@ -17,7 +17,7 @@ tidy() {
     patterns=()
     for file; do patterns+=(-e "$(realpath "$file")"); done
   fi
-  ninja -C "$build_dir" --quiet generated_sources >/dev/null
+  ninja -C "$build_dir" --quiet build.ninja >/dev/null
   grep -o '"file": ".*/unity_[^"]*"' "$build_dir/compile_commands.json" | cut -d '"' -f 4 |
     xargs -d '\n' grep -lF "${patterns[@]}" |
     xargs -d '\n' -n 1 -P "${CORRAL_BUILD_JOBS:-$(nproc)}" \
