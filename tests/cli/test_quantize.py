@@ -52,7 +52,7 @@ def test_merges_an_adapter(tmp_path):
 def test_a_refusal_exits_2_and_leaves_nothing(tmp_path):
     source = copy_of("llama3", tmp_path)
     for arguments, words in [
-        ([tmp_path / "absent"], "No such file"),
+        ([tmp_path / "absent"], "There is no folder"),
         ([source, "--quantization", "fp8"], "needs a GPU"),
     ]:
         result = quantize(*arguments, tmp_path / "out")
