@@ -2,7 +2,6 @@
 name: corral
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - gxx=15.3.0
   - cmake=4.4.4

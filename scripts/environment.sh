@@ -33,12 +33,15 @@ find_conda() {
 
 # use_environment NAME FILE: puts the environment on PATH, making it first if FILE has changed.
 use_environment() {
-  local prefix=$env_dir/$1 file=$2 conda
+  local prefix=$env_dir/$1 file=$2 conda packages
   if ! cmp -s "$file" "$prefix/.made-from.yml"; then
     conda=$(find_conda) || exit 1
     echo "Making the $1 environment from conda-forge..." >&2
     rm -rf "$prefix"
-    "$conda" env create --quiet --yes --prefix "$prefix" --file "$file" >&2
+    # Only in this form do all three tools keep to conda-forge, whatever the user's channels are.
+    mapfile -t packages < <(sed -n 's/^  - \([^ ]*=[^ ]*\).*/\1/p' "$file")
+    "$conda" create --quiet --yes --prefix "$prefix" --override-channels --channel conda-forge \
+      "${packages[@]}" >&2
     cp "$file" "$prefix/.made-from.yml"
   fi
   export PATH=$prefix/bin:$PATH

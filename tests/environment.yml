@@ -2,7 +2,6 @@
 name: corral-test
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - clang-tools=22.1.0
   - clang-22=22.1.0  # the compiler headers that clang-tidy reads
