@@ -128,9 +128,11 @@ def test_a_failing_model_is_passed_over(arena, endpoint):
 
 def test_a_newcomer_battles_at_once(arena, endpoint):
     deploy_all(arena, endpoint, "third", "fourth")
-    fight(arena, ["good", "third", "fourth", "poor"], 60)
+    while min(record["num_battles"] for record in arena.get("/leaderboard").values()) < 20:
+        fight(arena, ["good", "third", "fourth", "poor"], 10)
     deploy_all(arena, endpoint, "newcomer")
-    assert any("newcomer" in str(open_battle(arena)) for _ in range(10))
+    # About 140 are expected, and uniform pairs would give 80.
+    assert sum("newcomer" in str(open_battle(arena)) for _ in range(200)) > 100
 
 
 def test_the_slower_reply_does_not_show_which_side_is_which(arena, endpoint):
