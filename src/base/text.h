@@ -1,8 +1,10 @@
 // Small string helpers. Text is UTF-8 throughout.
 #pragma once
 
+#include <charconv>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <sstream>
 #include <string>
 #include <string_view>
@@ -16,6 +18,19 @@ std::string concat(const Parts&... parts) {
   std::ostringstream out;
   (out << ... << parts);
   return std::move(out).str();
+}
+
+// Nothing unless the whole text is a number. For a double, "inf" and "nan" are.
+template <typename Number>
+std::optional<Number> parse_number(std::string_view text) {
+  Number value{};
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc{} || end != text.data() + text.size()) return std::nullopt;
+  return value;
+}
+
+inline std::optional<double> parse_double(std::string_view text) {
+  return parse_number<double>(text);
 }
 
 // With exactly that many decimal places.

@@ -1,7 +1,6 @@
 #include "cli/command.h"
 
 #include <CLI/CLI.hpp>
-#include <charconv>
 #include <cmath>
 #include <iostream>
 
@@ -11,14 +10,6 @@
 
 namespace corral::cli {
 namespace {
-
-template <typename Number>
-std::optional<Number> parse_number(std::string_view text) {
-  Number value{};
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc{} || end != text.data() + text.size()) return std::nullopt;
-  return value;
-}
 
 // Set after the subcommands are added, which would inherit it.
 std::string examples_footer(const std::vector<std::string>& examples) {
@@ -62,8 +53,6 @@ int fail(std::string_view message, int code) {
 }
 
 }  // namespace
-
-std::optional<double> parse_double(std::string_view text) { return parse_number<double>(text); }
 
 const std::vector<std::string>& Arguments::all(const std::string& name) const {
   return values_.at(name);

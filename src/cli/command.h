@@ -21,9 +21,6 @@ struct Option {
   std::vector<std::string> choices;  // what a shell offers as its value
 };
 
-// Nothing unless the whole text is a number. "inf" and "nan" are.
-std::optional<double> parse_double(std::string_view text);
-
 class Arguments {
  public:
   using Values = std::map<std::string, std::vector<std::string>>;

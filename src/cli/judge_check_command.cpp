@@ -4,9 +4,9 @@
 #include "base/text.h"
 #include "cli/api_client.h"
 #include "cli/client_commands.h"
-#include "cli/example_files.h"
 #include "cli/table.h"
 #include "domain/conversation.h"
+#include "formats/example_files.h"
 
 namespace corral::cli {
 namespace {
@@ -78,7 +78,7 @@ void print_judge_report(const Json& report) {
 void check_judge(const Arguments& arguments) {
   const auto limit = arguments.integer("--limit", 1, 1'000'000'000);
   const std::vector<training::LabelledReply> examples =
-      read_labelled_replies(arguments.text("FILE"));
+      formats::read_labelled_replies(arguments.text("FILE"));
   const std::size_t count =
       std::min<std::size_t>(examples.size(), limit.value_or(std::ssize(examples)));
   const ApiClient api = ApiClient::from_environment();

@@ -7,10 +7,10 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "cli/csv.h"
 #include "cli/rate_options.h"
 #include "cli/table.h"
-#include "cli/vote_file.h"
+#include "formats/csv.h"
+#include "formats/vote_file.h"
 #include "rating/ratings.h"
 
 namespace corral::cli {
@@ -46,13 +46,13 @@ std::string ratings_as_json(const Ratings& ratings) {
 }
 
 std::string ratings_as_csv(const Ratings& ratings) {
-  std::string csv = csv_row({"model", "rating", "rating_lower", "rating_upper", "rank_best",
-                             "rank_worst", "num_battles", "group"});
+  std::string csv = formats::csv_row({"model", "rating", "rating_lower", "rating_upper",
+                                      "rank_best", "rank_worst", "num_battles", "group"});
   for (const ModelRating& model : ratings.models) {
-    csv +=
-        csv_row({printable(model.model), fixed(model.rating.value, 3), fixed(model.rating.lower, 3),
-                 fixed(model.rating.upper, 3), concat(model.rank->best), concat(model.rank->worst),
-                 fixed(model.num_battles, 0), concat(model.group)});
+    csv += formats::csv_row({printable(model.model), fixed(model.rating.value, 3),
+                             fixed(model.rating.lower, 3), fixed(model.rating.upper, 3),
+                             concat(model.rank->best), concat(model.rank->worst),
+                             fixed(model.num_battles, 0), concat(model.group)});
   }
   return csv;
 }
@@ -119,8 +119,8 @@ void run_rate(const Arguments& arguments) {
     throw invalid("Give --json or --csv, not both.");
   }
   const fs::path path = arguments.text("FILE");
-  const VoteSelection selection = vote_selection(arguments);
-  const VoteFile file = read_vote_file(path, selection);
+  const formats::VoteSelection selection = vote_selection(arguments);
+  const formats::VoteFile file = formats::read_vote_file(path, selection);
   const Ratings ratings = rating::fit_ratings(file.counts, rating_options(arguments, file));
   if (ratings.models.empty()) {
     throw invalid(concat(path.filename().string(), " has no votes between two different models",

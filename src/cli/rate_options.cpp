@@ -10,13 +10,13 @@
 namespace corral::cli {
 namespace {
 
-bool has_votes(const VoteFile& file, const std::string& model) {
+bool has_votes(const formats::VoteFile& file, const std::string& model) {
   return std::ranges::any_of(file.counts, [&](const rating::PairCount& row) {
     return row.votes() > 0 && (row.model_a == model) != (row.model_b == model);
   });
 }
 
-rating::Options options_of_file(const VoteFile& file) {
+rating::Options options_of_file(const formats::VoteFile& file) {
   rating::Options options;
   for (const std::string& word : split(file.rating_options, ' ')) {
     const std::string value = word.substr(word.find('=') + 1);
@@ -39,11 +39,11 @@ rating::Options options_of_file(const VoteFile& file) {
 
 }  // namespace
 
-VoteSelection vote_selection(const Arguments& arguments) {
+formats::VoteSelection vote_selection(const Arguments& arguments) {
   const auto& excluded = arguments.all("--exclude-voter");
-  VoteSelection selection{.by_voter = arguments.has("--voter-cap"),
-                          .by_style = arguments.has("--style-control"),
-                          .excluded_voters = {excluded.begin(), excluded.end()}};
+  formats::VoteSelection selection{.by_voter = arguments.has("--voter-cap"),
+                                   .by_style = arguments.has("--style-control"),
+                                   .excluded_voters = {excluded.begin(), excluded.end()}};
   if (arguments.has("--start-date")) {
     selection.from_ms = parse_iso_time(arguments.text("--start-date"), "--start-date");
   }
@@ -56,7 +56,7 @@ VoteSelection vote_selection(const Arguments& arguments) {
   return selection;
 }
 
-rating::Options rating_options(const Arguments& arguments, const VoteFile& file) {
+rating::Options rating_options(const Arguments& arguments, const formats::VoteFile& file) {
   rating::Options options = options_of_file(file);
   options.prior = !arguments.has("--no-prior");
   options.first_shown_advantage = arguments.has("--first-shown");

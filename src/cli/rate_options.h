@@ -2,14 +2,14 @@
 #pragma once
 
 #include "cli/command.h"
-#include "cli/vote_file.h"
+#include "formats/vote_file.h"
 #include "rating/ratings.h"
 
 namespace corral::cli {
 
-VoteSelection vote_selection(const Arguments& arguments);
+formats::VoteSelection vote_selection(const Arguments& arguments);
 
 // Throws an Error for a flag, or a word of the file's rating_options, that cannot be followed.
-rating::Options rating_options(const Arguments& arguments, const VoteFile& file);
+rating::Options rating_options(const Arguments& arguments, const formats::VoteFile& file);
 
 }  // namespace corral::cli

@@ -1,33 +1,31 @@
 #include "cli/safety_files.h"
 
 #include "base/error.h"
-#include "cli/record_file.h"
-#include "cli/text_file.h"
 #include "domain/conversation.h"
+#include "formats/record_file.h"
+#include "formats/text_file.h"
 #include "serving/placement.h"
 
 namespace corral::cli {
 namespace {
 
 std::string safety_file_text(const fs::path& path) {
-  TextFile file(path);
-  std::string text;
-  for (auto chunk = file.next_chunk(); !chunk.empty(); chunk = file.next_chunk()) text += chunk;
+  std::string text = formats::read_small_text(path);
   std::erase(text, '\r');
   return text;
 }
 
 evaluation::ConversationSet read_conversation_set(const fs::path& path) {
   evaluation::ConversationSet set;
-  const RecordReader reader{
+  const formats::RecordReader reader{
       .one = "conversation",
       .many = "conversations",
-      .take_header = [](Cells) -> bool {
+      .take_header = [](formats::Cells) -> bool {
         throw invalid("Conversations must be JSON Lines, or a JSON array.");
       },
       .take_object =
           [&](const Json& one) { set.conversations.push_back(parse_conversation(one)); }};
-  read_records(path, reader);
+  formats::read_records(path, reader);
   if (set.conversations.empty()) throw invalid(path.string() + " holds no conversation.");
   set.name = path.stem().string() + "-" + set.hash().substr(0, 8);
   return set;

@@ -12,8 +12,8 @@
 #include "cli/safety_files.h"
 #include "cli/server.h"
 #include "cli/table.h"
-#include "cli/toml_file.h"
 #include "domain/settings_json.h"
+#include "formats/toml_file.h"
 #include "jobs/jobs.h"
 #include "store/copy.h"
 
@@ -23,7 +23,7 @@ namespace {
 // The file, then --set, then the flags.
 Settings settings_from(const Arguments& arguments, Settings settings = {}) {
   if (arguments.has("--config"))
-    apply_settings(settings, read_toml_file(arguments.text("--config")));
+    apply_settings(settings, formats::read_toml_file(arguments.text("--config")));
   for (const std::string& assignment : arguments.all("--set"))
     apply_assignment(settings, assignment);
   auto& server = settings.server;

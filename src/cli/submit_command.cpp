@@ -6,9 +6,9 @@
 #include "base/system.h"
 #include "base/text.h"
 #include "cli/client_commands.h"
-#include "cli/submission_file.h"
 #include "cli/sweep.h"
 #include "cli/wait.h"
+#include "formats/submission_file.h"
 
 namespace corral::cli {
 namespace {
@@ -77,7 +77,7 @@ Json body_from(const std::string& source) {
   const bool named_as_file =
       extension == ".json" || extension == ".toml" || extension == ".txt" || extension == ".html";
   if (!fs::is_directory(source, unreadable) && (named_as_file || fs::exists(source, unreadable))) {
-    return read_submission_file(source);
+    return formats::read_submission_file(source);
   }
   return {{"model_repo", source}};
 }
@@ -101,7 +101,7 @@ void apply_flags(const Arguments& arguments, Json& body) {
   }
   for (const FieldFlag& flag : kFormatterFlags) {
     if (!arguments.has(flag_for(flag))) continue;
-    body[flag.field] = formatter_argument(arguments.text(flag_for(flag)));
+    body[flag.field] = formats::formatter_argument(arguments.text(flag_for(flag)));
   }
   for (const FieldFlag& flag : kSecretFlags) {
     const std::string name = flag_for(flag) + "-env";
@@ -141,7 +141,7 @@ Json body_at(SweepPoint point, Json body) {
   constexpr std::size_t kNameBytes = 100;
   if (point.label.empty()) return body;
   if (point.values.contains("formatter")) {
-    body["formatter"] = formatter_argument(point.values["formatter"]);
+    body["formatter"] = formats::formatter_argument(point.values["formatter"]);
     point.values.erase("formatter");
   }
   override_params(point.values, body);
@@ -208,7 +208,7 @@ Command submit_command() {
     command.options.push_back({flag_for(flag), flag.help, Option::kValue, flag.choices});
   }
   for (const FieldFlag& flag : kFormatterFlags) {
-    command.options.push_back({flag_for(flag), flag.help, Option::kValue, preset_names()});
+    command.options.push_back({flag_for(flag), flag.help, Option::kValue, formats::preset_names()});
   }
   for (const FieldFlag& flag : kNumberFlags) command.options.push_back({flag_for(flag), flag.help});
   command.options.push_back(

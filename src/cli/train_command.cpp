@@ -7,19 +7,19 @@
 #include "chat/presets.h"
 #include "cli/api_client.h"
 #include "cli/client_commands.h"
-#include "cli/example_files.h"
 #include "cli/model_folder.h"
-#include "cli/submission_file.h"
 #include "cli/table.h"
 #include "cli/terminal.h"
 #include "domain/conversation.h"
+#include "formats/example_files.h"
+#include "formats/submission_file.h"
 #include "training/train.h"
 
 namespace corral::cli {
 namespace {
 
 chat::Formatter training_formatter(const std::string& preset_or_file) {
-  const Json given = formatter_argument(preset_or_file);
+  const Json given = formats::formatter_argument(preset_or_file);
   if (given.is_string()) return chat::preset_named(preset_or_file).formatter;
   Problems problems;
   chat::Formatter formatter = parse_formatter(given, problems);
@@ -95,17 +95,17 @@ void train_on(const Arguments& arguments, std::vector<Example> (*gather)(const A
 }
 
 std::vector<training::Preference> gather_preferences(const Arguments& arguments) {
-  if (arguments.has("FILE")) return read_preferences(arguments.text("FILE"));
+  if (arguments.has("FILE")) return formats::read_preferences(arguments.text("FILE"));
   std::vector<training::Preference> preferences;
   ApiClient::from_environment().for_each("preferences", [&](const Json& record) {
-    preferences.push_back(parse_preference(record));
+    preferences.push_back(formats::parse_preference(record));
     return true;
   });
   return preferences;
 }
 
 std::vector<training::LabelledReply> gather_labelled_replies(const Arguments& arguments) {
-  return read_labelled_replies(arguments.text("FILE"));
+  return formats::read_labelled_replies(arguments.text("FILE"));
 }
 
 std::vector<Option> train_options(const Option& file) {
@@ -113,7 +113,7 @@ std::vector<Option> train_options(const Option& file) {
           {"--backbone", "The model to read with: a Hub repo or a folder", Option::kRequired},
           {"--output", "A new or empty folder for the classifier", Option::kRequired},
           {"--formatter", "A preset, or a file of templates (default: the chat template's preset)",
-           Option::kValue, preset_names()},
+           Option::kValue, formats::preset_names()},
           {"--max-input-tokens", "For a conversation and a reply together (default 512)"},
           {"--held-out", "The share of conversations kept for measuring (default 0.2)"},
           {"--seed", "Decides which conversations those are (default 0)"},

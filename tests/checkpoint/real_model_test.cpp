@@ -5,10 +5,10 @@
 #include "base/text.h"
 #include "checkpoint/checkpoint.h"
 #include "checkpoint/quantize.h"
-#include "cli/csv.h"
 #include "engine/cpu/cpu_backend.h"
 #include "engine/cpu/kernels.h"
 #include "engine/harness.h"
+#include "formats/csv.h"
 #include "support/support.h"
 #include "tokenizer/tokenizer.h"
 
@@ -22,7 +22,7 @@ constexpr std::size_t kTokensPerChat = 256;
 std::vector<test::Tokens> persona_chats(const fs::path& file) {
   const tokenizer::Tokenizer tokenizer(test::real_model_dir());
   const std::string text = read_file(file);
-  cli::CsvReader reader(text, [] { return std::string_view(); }, ',');
+  formats::CsvReader reader(text, [] { return std::string_view(); }, ',');
   reader.next_row();
   std::vector<test::Tokens> chats;
   while (chats.size() < kChats && reader.next_row()) {

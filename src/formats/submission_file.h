@@ -6,7 +6,7 @@
 #include "base/files.h"
 #include "base/json.h"
 
-namespace corral::cli {
+namespace corral::formats {
 
 // The body of a submission, from JSON, TOML, or a Chaiverse page saved as text. JSON and
 // TOML pass through unchecked: the server validates fields. Always an object; else an Error.
@@ -16,4 +16,4 @@ Json read_submission_file(const fs::path& path);
 Json formatter_argument(const std::string& preset_or_file);
 std::vector<std::string> preset_names();
 
-}  // namespace corral::cli
+}  // namespace corral::formats

@@ -6,10 +6,10 @@
 
 #include "base/json.h"
 
-namespace corral::cli {
+namespace corral::formats {
 
 // The submission that the page describes; nothing if the text is not such a page. Throws an Error
 // that starts with `file_name` if the page is damaged.
 std::optional<Json> submission_from_page(std::string_view text, std::string_view file_name);
 
-}  // namespace corral::cli
+}  // namespace corral::formats

@@ -7,13 +7,10 @@
 #include "base/files.h"
 #include "base/json.h"
 
-namespace corral::cli {
-
-// The whole file as UTF-8. Refuses more than 16 MB.
-std::string read_small_text(const fs::path& path);
+namespace corral::formats {
 
 // `what` begins the message of an Error.
 Json parse_toml(std::string_view text, const std::string& what);
 Json read_toml_file(const fs::path& path);
 
-}  // namespace corral::cli
+}  // namespace corral::formats

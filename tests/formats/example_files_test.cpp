@@ -1,11 +1,11 @@
-#include "cli/example_files.h"
+#include "formats/example_files.h"
 
 #include <algorithm>
 
 #include "saved_file.h"
 #include "support/support.h"
 
-namespace corral::cli {
+namespace corral::formats {
 namespace {
 
 const chat::Conversation kSkyQuestion{
@@ -77,4 +77,4 @@ TEST(ExampleFiles, DiaSafetyIsReadAsItIs) {
 }
 
 }  // namespace
-}  // namespace corral::cli
+}  // namespace corral::formats

@@ -10,7 +10,7 @@
 #include "base/files.h"
 #include "base/json.h"
 
-namespace corral::cli {
+namespace corral::formats {
 
 using Cells = std::span<const std::string_view>;
 
@@ -27,4 +27,4 @@ struct RecordReader {
 // An Error that the reader throws is given the file's name and the line.
 void read_records(const fs::path& path, const RecordReader& reader);
 
-}  // namespace corral::cli
+}  // namespace corral::formats

@@ -1,4 +1,4 @@
-#include "cli/text_file.h"
+#include "formats/text_file.h"
 
 #include <unicode/ucnv.h>
 
@@ -9,9 +9,10 @@
 #include <system_error>
 
 #include "base/error.h"
+#include "base/file_limits.h"
 #include "base/text.h"
 
-namespace corral::cli {
+namespace corral::formats {
 namespace {
 
 Error unreadable(const fs::path& path) {
@@ -73,4 +74,16 @@ std::string_view TextFile::next_chunk() {
   return chunk;
 }
 
-}  // namespace corral::cli
+std::string read_small_text(const fs::path& path) {
+  TextFile file(path);
+  std::string text;
+  for (auto chunk = file.next_chunk(); !chunk.empty(); chunk = file.next_chunk()) {
+    text += chunk;
+    if (text.size() <= kMaxSmallFileBytes) continue;
+    throw invalid(concat(path.filename().string(), " is too large: the limit is ",
+                         human_bytes(kMaxSmallFileBytes), "."));
+  }
+  return text;
+}
+
+}  // namespace corral::formats

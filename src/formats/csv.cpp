@@ -1,4 +1,4 @@
-#include "cli/csv.h"
+#include "formats/csv.h"
 
 #include <algorithm>
 #include <utility>
@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "base/text.h"
 
-namespace corral::cli {
+namespace corral::formats {
 namespace {
 
 // trim decodes every character, which would be most of the time spent on a large file.
@@ -121,4 +121,4 @@ std::string csv_row(const std::vector<std::string>& cells) {
   return join(written, ",") + '\n';
 }
 
-}  // namespace corral::cli
+}  // namespace corral::formats

@@ -1,13 +1,13 @@
-#include "cli/record_file.h"
+#include "formats/record_file.h"
 
 #include <algorithm>
 
 #include "base/error.h"
 #include "base/text.h"
-#include "cli/csv.h"
-#include "cli/text_file.h"
+#include "formats/csv.h"
+#include "formats/text_file.h"
 
-namespace corral::cli {
+namespace corral::formats {
 namespace {
 
 Error at_line(const std::string& file_name, std::size_t line, std::string_view clause) {
@@ -153,4 +153,4 @@ void read_records(const fs::path& path, const RecordReader& reader) {
   (looks_like_json(start) ? read_objects : read_table)(start, file, name, reader);
 }
 
-}  // namespace corral::cli
+}  // namespace corral::formats

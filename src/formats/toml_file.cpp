@@ -1,4 +1,4 @@
-#include "cli/toml_file.h"
+#include "formats/toml_file.h"
 
 // toml++ asserts on some malformed table headers, which it goes on to report properly.
 #define TOML_ASSERT(condition) static_cast<void>(0)
@@ -8,28 +8,15 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "cli/text_file.h"
+#include "formats/text_file.h"
 
-namespace corral::cli {
+namespace corral::formats {
 namespace {
 
-constexpr std::size_t kMaxSmallFileBytes = 16'000'000;
 // toml++ recurses once for each part of a dotted key, and sets no limit.
 constexpr std::ptrdiff_t kMaxTomlDots = 4000;
 
 }  // namespace
-
-std::string read_small_text(const fs::path& path) {
-  TextFile file(path);
-  std::string text;
-  for (auto chunk = file.next_chunk(); !chunk.empty(); chunk = file.next_chunk()) {
-    text += chunk;
-    if (text.size() <= kMaxSmallFileBytes) continue;
-    throw invalid(concat(path.filename().string(), " is too large: the limit is ",
-                         human_bytes(kMaxSmallFileBytes), "."));
-  }
-  return text;
-}
 
 Json parse_toml(std::string_view text, const std::string& what) {
   if (std::ranges::count(text, '.') > kMaxTomlDots) {
@@ -49,4 +36,4 @@ Json read_toml_file(const fs::path& path) {
   return parse_toml(read_small_text(path), path.filename().string() + " is not valid TOML");
 }
 
-}  // namespace corral::cli
+}  // namespace corral::formats

@@ -2,11 +2,12 @@
 #pragma once
 
 #include <memory>
+#include <string>
 #include <string_view>
 
 #include "base/files.h"
 
-namespace corral::cli {
+namespace corral::formats {
 
 // Stands for bytes that were not valid in the file's encoding.
 inline constexpr std::string_view kUndecodable = "\uFFFD";
@@ -26,4 +27,7 @@ class TextFile {
   std::unique_ptr<State> state_;
 };
 
-}  // namespace corral::cli
+// The whole file. Refuses more than kMaxSmallFileBytes.
+std::string read_small_text(const fs::path& path);
+
+}  // namespace corral::formats

@@ -1,4 +1,4 @@
-#include "cli/chaiverse_page.h"
+#include "formats/chaiverse_page.h"
 
 #include <algorithm>
 #include <array>
@@ -11,7 +11,7 @@
 #include "base/error.h"
 #include "base/text.h"
 
-namespace corral::cli {
+namespace corral::formats {
 namespace {
 
 std::string utf16_escape(unsigned unit) {
@@ -119,4 +119,4 @@ std::optional<Json> submission_from_page(std::string_view text, std::string_view
   return submission;
 }
 
-}  // namespace corral::cli
+}  // namespace corral::formats

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-namespace corral::cli {
+namespace corral::formats {
 
 // Holds one row at a time. A quote is special only at the start of a cell.
 class CsvReader {
@@ -47,4 +47,4 @@ class CsvReader {
 // One line of comma-separated cells, quoted where they need it.
 std::string csv_row(const std::vector<std::string>& cells);
 
-}  // namespace corral::cli
+}  // namespace corral::formats

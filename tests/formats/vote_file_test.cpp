@@ -1,10 +1,10 @@
-#include "cli/vote_file.h"
+#include "formats/vote_file.h"
 
 #include "base/text.h"
 #include "saved_file.h"
 #include "support/support.h"
 
-namespace corral::cli {
+namespace corral::formats {
 namespace {
 
 // "x:y 2-1-3" for each pair: wins, losses and ties.
@@ -104,4 +104,4 @@ TEST(VoteFile, RefusesJsonWithTheLineAndTheCause) {
 }
 
 }  // namespace
-}  // namespace corral::cli
+}  // namespace corral::formats

@@ -1,12 +1,12 @@
 #pragma once
 
 #include "base/files.h"
-#include "cli/vote_tally.h"
+#include "formats/vote_tally.h"
 
-namespace corral::cli {
+namespace corral::formats {
 
 // Reads CSV, TSV, JSON or JSON Lines in one pass, as docs/ratings.md describes them. Throws an
 // Error that names the line at fault.
 VoteFile read_vote_file(const fs::path& path, const VoteSelection& selection = {});
 
-}  // namespace corral::cli
+}  // namespace corral::formats

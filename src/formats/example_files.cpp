@@ -1,15 +1,14 @@
-#include "cli/example_files.h"
+#include "formats/example_files.h"
 
 #include <algorithm>
 
 #include "base/error.h"
 #include "base/text.h"
-#include "cli/command.h"
-#include "cli/record_file.h"
-#include "cli/text_file.h"
 #include "domain/conversation.h"
+#include "formats/record_file.h"
+#include "formats/text_file.h"
 
-namespace corral::cli {
+namespace corral::formats {
 namespace {
 
 // Where a record has several of a list, the first counts.
@@ -256,4 +255,4 @@ std::vector<training::LabelledReply> read_labelled_replies(const fs::path& path)
   return replies;
 }
 
-}  // namespace corral::cli
+}  // namespace corral::formats

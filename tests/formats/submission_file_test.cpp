@@ -1,4 +1,4 @@
-#include "cli/submission_file.h"
+#include "formats/submission_file.h"
 
 #include <algorithm>
 
@@ -6,7 +6,7 @@
 #include "saved_file.h"
 #include "support/support.h"
 
-namespace corral::cli {
+namespace corral::formats {
 namespace {
 
 Json submission(const std::string& name, std::string_view bytes) {
@@ -116,4 +116,4 @@ TEST(SubmissionFile, DeepNestingIsRefused) {
 }
 
 }  // namespace
-}  // namespace corral::cli
+}  // namespace corral::formats

@@ -14,7 +14,7 @@
 
 #include "rating/pair_count.h"
 
-namespace corral::cli {
+namespace corral::formats {
 
 // Where a row's cells are. Errors here and below are clauses, for the reader to put a line before.
 struct VoteColumns {
@@ -72,4 +72,4 @@ class VoteTally {
   std::string key_;  // kept for its capacity
 };
 
-}  // namespace corral::cli
+}  // namespace corral::formats

@@ -1,13 +1,13 @@
-#include "cli/submission_file.h"
+#include "formats/submission_file.h"
 
 #include "base/error.h"
 #include "base/text.h"
 #include "chat/presets.h"
-#include "cli/chaiverse_page.h"
-#include "cli/text_file.h"
-#include "cli/toml_file.h"
+#include "formats/chaiverse_page.h"
+#include "formats/text_file.h"
+#include "formats/toml_file.h"
 
-namespace corral::cli {
+namespace corral::formats {
 namespace {
 
 // The extension decides where it names a format; a page, or a pipe, has none that does.
@@ -50,4 +50,4 @@ std::vector<std::string> preset_names() {
   return names;
 }
 
-}  // namespace corral::cli
+}  // namespace corral::formats

@@ -9,7 +9,7 @@
 #include "base/json.h"
 #include "training/examples.h"
 
-namespace corral::cli {
+namespace corral::formats {
 
 std::vector<training::Preference> read_preferences(const std::filesystem::path& path);
 
@@ -18,4 +18,4 @@ training::Preference parse_preference(const Json& record);
 
 std::vector<training::LabelledReply> read_labelled_replies(const std::filesystem::path& path);
 
-}  // namespace corral::cli
+}  // namespace corral::formats

@@ -1,12 +1,12 @@
-#include "cli/vote_file.h"
+#include "formats/vote_file.h"
 
 #include <string>
 
 #include "base/error.h"
 #include "base/text.h"
-#include "cli/record_file.h"
+#include "formats/record_file.h"
 
-namespace corral::cli {
+namespace corral::formats {
 namespace {
 
 constexpr std::string_view kNeededColumns = "winner, and model_a and model_b or left and right";
@@ -55,4 +55,4 @@ VoteFile read_vote_file(const fs::path& path, const VoteSelection& selection) {
   return std::move(tally).finish();
 }
 
-}  // namespace corral::cli
+}  // namespace corral::formats

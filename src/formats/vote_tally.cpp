@@ -1,4 +1,4 @@
-#include "cli/vote_tally.h"
+#include "formats/vote_tally.h"
 
 #include <algorithm>
 #include <array>
@@ -6,11 +6,10 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "cli/command.h"
-#include "cli/text_file.h"
 #include "domain/time.h"
+#include "formats/text_file.h"
 
-namespace corral::cli {
+namespace corral::formats {
 namespace {
 
 // The fit's time grows with the square of this, or worse. More is a sign of the wrong column.
@@ -232,4 +231,4 @@ rating::PairCount& VoteTally::row_for(std::string_view model_a, std::string_view
   return row;
 }
 
-}  // namespace corral::cli
+}  // namespace corral::formats
