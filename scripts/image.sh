@@ -6,6 +6,8 @@
 set -euo pipefail
 file=$(realpath -m "$1") tag=$2 program=$3
 shift 3
+# shellcheck source=scripts/certificates.sh
+source "$(dirname "${BASH_SOURCE[0]}")/certificates.sh"
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
@@ -21,9 +23,9 @@ ldd "$program" | while read -r name arrow path _; do
     install -D -m 755 "$path" "$tree/usr/local/lib/$name"
   fi
 done
-for bundle in /etc/ssl/certs/ca-certificates.crt /etc/pki/tls/certs/ca-bundle.crt /etc/ssl/ca-bundle.pem; do
-  [[ ! -s $bundle ]] || install -D -m 644 "$bundle" "$tree/etc/ssl/cacert.pem"
-done
+if bundle=$(system_certificates); then
+  install -D -m 644 "$bundle" "$tree/etc/ssl/cacert.pem"
+fi
 install -D -m 644 /dev/stdin "$tree/etc/passwd" <<<'corral:x:65532:65532::/data:/nonexistent'
 chmod -R a+rX "$tree"
 

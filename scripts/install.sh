@@ -1,7 +1,9 @@
 # shellcheck shell=bash
 # The install command of ./run.
 
-: "${build_dir:?}" "${env_dir:?}"
+: "${root:?}" "${build_dir:?}" "${env_dir:?}"
+# shellcheck source=scripts/certificates.sh
+source "$root/scripts/certificates.sh"
 
 # Everything that the program loads from the build environment. Only glibc stays the system's.
 bundle_libraries() {
@@ -17,14 +19,11 @@ bundle_libraries() {
 # The system's certificates are linked, so that its updates and its own authorities apply.
 bundle_certificates() {
   local bundle
-  for bundle in /etc/ssl/certs/ca-certificates.crt /etc/pki/tls/certs/ca-bundle.crt \
-    /etc/ssl/ca-bundle.pem; do
-    if [[ -s $bundle ]]; then
-      ln -sf "$bundle" "$1/cacert.pem"
-      return
-    fi
-  done
-  install -m 644 "$env_dir/build/ssl/cacert.pem" "$1"
+  if bundle=$(system_certificates); then
+    ln -sf "$bundle" "$1/cacert.pem"
+  else
+    install -m 644 "$env_dir/build/ssl/cacert.pem" "$1"
+  fi
 }
 
 install_corral() {
