@@ -52,6 +52,12 @@ std::string dump_json(const Json& value, int indent) {
   return value.dump(indent, ' ', false, Json::error_handler_t::replace);
 }
 
+const Json& member(const Json& object, std::string_view name) {
+  static const Json kNull;
+  const auto found = object.find(name);
+  return found == object.end() ? kNull : *found;
+}
+
 std::optional<std::string> optional_string(const Json& object, const std::string& name) {
   const auto found = object.find(name);
   if (found == object.end() || found->is_null()) return std::nullopt;

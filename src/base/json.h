@@ -18,6 +18,9 @@ Json read_json(const std::filesystem::path& path);
 // Never throws: a byte that is not UTF-8 becomes U+FFFD. Use it instead of Json::dump.
 std::string dump_json(const Json& value, int indent = -1);
 
+// Null where the member is absent, or `object` is not an object.
+const Json& member(const Json& object, std::string_view name);
+
 // A string member; nothing if it is absent or null. Any other type is an Error that names it.
 std::optional<std::string> optional_string(const Json& object, const std::string& name);
 std::string required_string(const Json& object, const std::string& name);

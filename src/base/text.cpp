@@ -115,6 +115,10 @@ std::string printable(std::string_view text) {
   return safe;
 }
 
+std::string excerpt(std::string_view text) {
+  return printable(utf8_prefix(text.substr(0, text.find('\n')), 120));
+}
+
 std::string did_you_mean(std::string_view name, const std::vector<std::string>& known) {
   const std::string typed = ascii_lower(name.substr(0, 100));
   std::size_t best_distance = std::max<std::size_t>(2, typed.size() / 3) + 1;

@@ -52,6 +52,9 @@ std::string_view utf8_prefix(std::string_view text, std::size_t max_bytes);
 // Safe to print: control characters other than newline and tab, and stray bytes, become U+FFFD.
 std::string printable(std::string_view text);
 
+// A stranger's text, made fit for a one-line message.
+std::string excerpt(std::string_view text);
+
 // " (did you mean top_k?)" for the known name closest to a mistyped one; empty if none is close.
 std::string did_you_mean(std::string_view name, const std::vector<std::string>& known);
 

@@ -4,7 +4,8 @@
 #include <array>
 #include <utility>
 
-#include "checkpoint/fields.h"
+#include "base/error.h"
+#include "base/text.h"
 #include "checkpoint/int8.h"
 #include "checkpoint/repo_files.h"
 

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <array>
 
-#include "checkpoint/fields.h"
+#include "base/error.h"
+#include "base/json_reader.h"
+#include "base/text.h"
 #include "checkpoint/repo_files.h"
 
 namespace corral::checkpoint {
@@ -21,8 +23,8 @@ constexpr int kMaxVocab = 1 << 21;
 constexpr int kMaxContext = 1 << 24;
 
 // transformers 5 keeps everything in rope_parameters; before, rope_theta stood beside rope_scaling.
-Rope parse_rope(const Fields& config, int context) {
-  const Fields fields =
+Rope parse_rope(const JsonReader& config, int context) {
+  const JsonReader fields =
       config.child(config.has("rope_scaling") ? "rope_scaling" : "rope_parameters");
   const double theta = config.child("rope_parameters")
                            .positive("rope_theta", config.positive("rope_theta", Rope().theta));
@@ -46,7 +48,7 @@ Rope parse_rope(const Fields& config, int context) {
   return rope;
 }
 
-void require_activation(const Fields& config, const std::string& name,
+void require_activation(const JsonReader& config, const std::string& name,
                         const std::vector<std::string>& spellings) {
   const std::string found = config.text(name, spellings.front());
   if (std::ranges::count(spellings, found) > 0) return;
@@ -54,7 +56,7 @@ void require_activation(const Fields& config, const std::string& name,
                            spellings.front(), ", not ", excerpt(found)));
 }
 
-Architecture parse_llama_family(const Fields& config, int default_context,
+Architecture parse_llama_family(const JsonReader& config, int default_context,
                                 std::optional<int> default_head_dim = {}) {
   require_activation(config, "hidden_act", {"silu", "swish"});
   Architecture a;
@@ -76,32 +78,32 @@ Architecture parse_llama_family(const Fields& config, int default_context,
 }
 
 // Within its window, sliding attention is plain attention; so the window becomes the context.
-void limit_to_window(const Fields& config, Architecture& a) {
+void limit_to_window(const JsonReader& config, Architecture& a) {
   const int fallback = config.is_set_to_null("sliding_window") ? a.context : 4096;
   a.context = std::min(a.context, config.count("sliding_window", kMaxContext, fallback));
 }
 
-Architecture parse_llama(const Fields& config) {
+Architecture parse_llama(const JsonReader& config) {
   Architecture a = parse_llama_family(config, 2048);
   a.qkv_bias = a.attention_out_bias = config.flag("attention_bias", false);
   a.mlp_bias = config.flag("mlp_bias", false);
   return a;
 }
 
-Architecture parse_mistral(const Fields& config) {
+Architecture parse_mistral(const JsonReader& config) {
   Architecture a = parse_llama_family(config, 131072);
   limit_to_window(config, a);
   return a;
 }
 
-Architecture parse_qwen2(const Fields& config) {
+Architecture parse_qwen2(const JsonReader& config) {
   Architecture a = parse_llama_family(config, 32768);
   a.qkv_bias = true;
   if (config.flag("use_sliding_window", false)) limit_to_window(config, a);
   return a;
 }
 
-Architecture parse_qwen3(const Fields& config) {
+Architecture parse_qwen3(const JsonReader& config) {
   Architecture a = parse_llama_family(config, 32768, 128);
   a.qkv_bias = a.attention_out_bias = config.flag("attention_bias", false);
   a.qk_norm = true;
@@ -109,7 +111,7 @@ Architecture parse_qwen3(const Fields& config) {
   return a;
 }
 
-Architecture parse_gpt2(const Fields& config) {
+Architecture parse_gpt2(const JsonReader& config) {
   require_activation(config, "activation_function", {"gelu_new", "gelu_pytorch_tanh", "gelu_fast"});
   if (!config.flag("scale_attn_weights", true) ||
       config.flag("scale_attn_by_inverse_layer_idx", false)) {
@@ -134,7 +136,7 @@ constexpr const char* kClassifierSuffix = "ForSequenceClassification";
 struct KnownModel {
   std::string name;
   std::string generator_suffix;
-  Architecture (*parse)(const Fields&);
+  Architecture (*parse)(const JsonReader&);
 };
 
 const std::array<KnownModel, 5> kKnownModels = {{
@@ -145,12 +147,12 @@ const std::array<KnownModel, 5> kKnownModels = {{
     {"GPT2", "LMHeadModel", parse_gpt2},
 }};
 
-int parse_labels(const Fields& config) {
+int parse_labels(const JsonReader& config) {
   const auto named = static_cast<int>(config["id2label"].size());
   return named > 0 ? named : config.count("num_labels", kMaxVocab, 2);
 }
 
-Architecture parse_architecture(const Fields& config, const std::string& name) {
+Architecture parse_architecture(const JsonReader& config, const std::string& name) {
   std::vector<std::string> supported;
   for (const KnownModel& known : kKnownModels) {
     supported.push_back(known.name + known.generator_suffix);
@@ -170,11 +172,11 @@ Architecture parse_architecture(const Fields& config, const std::string& name) {
 }
 
 // Only 8-bit weights that are stored one to a byte, with scales beside them, can be read.
-void parse_source_quantization(const Fields& config, ModelConfig& model) {
+void parse_source_quantization(const JsonReader& config, ModelConfig& model) {
   const std::string key =
       config.has("quantization_config") ? "quantization_config" : "compression_config";
   if (!config.has(key)) return;
-  const Fields fields = config.child(key);
+  const JsonReader fields = config.child(key);
   std::string kind = fields.text("quant_method", "an unnamed method");
   if (kind == "compressed-tensors") kind = fields.text("format", kind);
   if (kind != "fp8" && kind != "float-quantized" && kind != "int-quantized" &&
@@ -196,7 +198,7 @@ void parse_source_quantization(const Fields& config, ModelConfig& model) {
   model.scale_block_cols = block[1].get<int>();
 }
 
-Quantization parse_artifact(const Fields& fields) {
+Quantization parse_artifact(const JsonReader& fields) {
   if (fields["format_version"] != kArtifactFormatVersion) {
     throw invalid(concat("This artifact's format is not version ", kArtifactFormatVersion,
                          ", which this Corral reads; quantize the model again."));
@@ -217,7 +219,7 @@ Error unsupported(const std::string& cause) {
 }
 
 ModelConfig parse_config(const Json& json) {
-  const Fields config(json, "config.json");
+  const JsonReader config(json, "config.json");
   const Json& names = config["architectures"];
   config.require(names.is_array() && !names.empty() && names[0].is_string(), "architectures",
                  "a list that names the model's class");
@@ -249,7 +251,7 @@ std::string classifier_name(const ModelConfig& config) {
 
 std::vector<engine::TokenId> read_eos_ids(const fs::path& folder, const Json& config) {
   std::vector<engine::TokenId> ids;
-  const auto add = [&](const Fields& fields) {
+  const auto add = [&](const JsonReader& fields) {
     for (const Json& id : fields["eos_token_id"]) {  // a lone number iterates as itself
       fields.require(is_token_id(id), "eos_token_id", "a token id or a list of them");
       ids.push_back(id.get<engine::TokenId>());

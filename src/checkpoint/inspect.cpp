@@ -1,8 +1,10 @@
 #include "checkpoint/inspect.h"
 
+#include "base/error.h"
+#include "base/json_reader.h"
+#include "base/text.h"
 #include "checkpoint/cache_size.h"
 #include "checkpoint/config.h"
-#include "checkpoint/fields.h"
 
 namespace corral::checkpoint {
 namespace {
@@ -47,7 +49,7 @@ Footprint estimate_footprint(const Json& config, Quantization quantization,
   const engine::TensorTable table = engine::tensor_table(architecture);
   const std::uint64_t cache_bytes = cache_limit_bytes.value_or(
       default_cache_bytes(architecture, quantization == Quantization::kInt8));
-  const Fields fields(config, "config.json");
+  const JsonReader fields(config, "config.json");
   const std::string dtype = fields.text("dtype", fields.text("torch_dtype", "float32"));
   // Unquantized, weights keep their type on disk; 8-bit ones become float32.
   const bool stays_narrow = dtype.ends_with("float16") && !fields.has("quantization_config");

@@ -4,7 +4,9 @@
 #include <cmath>
 #include <vector>
 
-#include "checkpoint/fields.h"
+#include "base/error.h"
+#include "base/json_reader.h"
+#include "base/text.h"
 #include "checkpoint/inspect.h"
 #include "checkpoint/repo_files.h"
 
@@ -21,7 +23,7 @@ Error cannot_merge(const std::string& cause) {
 }
 
 // Each of these changes the arithmetic, or the base's own weights.
-void refuse_variants(const Fields& config) {
+void refuse_variants(const JsonReader& config) {
   if (config.text("peft_type", "LORA") != "LORA") throw cannot_merge("The adapter is not a LoRA");
   for (const char* name : {"use_dora", "use_qalora", "rank_pattern", "alpha_pattern",
                            "layer_replication", "alora_invocation_tokens"}) {
@@ -42,7 +44,7 @@ void add_multiple(float* __restrict sum, const float* __restrict term, float fac
 
 Lora::Lora(const fs::path& folder, StoredTensors& base) {
   const Json json = read_json(folder / kAdapterConfigFile);
-  const Fields config(json, std::string(kAdapterConfigFile));
+  const JsonReader config(json, std::string(kAdapterConfigFile));
   refuse_variants(config);
   rank_ = config.count("r", kMaxRank);
   const auto rank = static_cast<double>(rank_);

@@ -4,8 +4,9 @@
 #include <cmath>
 #include <vector>
 
+#include "base/error.h"
+#include "base/text.h"
 #include "checkpoint/checkpoint.h"
-#include "checkpoint/fields.h"
 #include "checkpoint/int8.h"
 #include "checkpoint/repo_files.h"
 

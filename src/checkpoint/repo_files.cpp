@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <set>
 
-#include "checkpoint/fields.h"
+#include "base/error.h"
+#include "base/json_reader.h"
+#include "base/text.h"
 #include "checkpoint/inspect.h"
 
 namespace corral::checkpoint {
@@ -26,7 +28,7 @@ bool is_plain_shard_name(std::string_view name) {
 }
 
 Names indexed_shards(const Names& repo_files, const Json& index) {
-  const Fields fields(index, std::string(kIndexFile));
+  const JsonReader fields(index, std::string(kIndexFile));
   const Json& map = fields["weight_map"];
   fields.require(map.is_object() && !map.empty() && std::ranges::all_of(map, &Json::is_string),
                  "weight_map", "an object that gives each tensor's file");
@@ -129,7 +131,7 @@ Names needed_adapter_files(const Names& repo_files) {
 }
 
 std::string adapter_base(const Json& adapter_config) {
-  const Fields fields(adapter_config, std::string(kAdapterConfigFile));
+  const JsonReader fields(adapter_config, std::string(kAdapterConfigFile));
   std::string base = fields.text("base_model_name_or_path", "");
   fields.require(!base.empty(), "base_model_name_or_path", "the name of the base model");
   return base;

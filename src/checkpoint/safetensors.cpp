@@ -4,7 +4,9 @@
 #include <functional>
 #include <numeric>
 
-#include "checkpoint/fields.h"
+#include "base/error.h"
+#include "base/json_reader.h"
+#include "base/text.h"
 
 namespace corral::checkpoint {
 namespace {
@@ -17,7 +19,7 @@ Error truncated(const std::string& file, std::uint64_t size, std::uint64_t neede
                         ", so upload it again."));
 }
 
-Shape whole_numbers(const Fields& entry, const std::string& name) {
+Shape whole_numbers(const JsonReader& entry, const std::string& name) {
   const Json& list = entry[name];
   entry.require(list.is_array() && std::ranges::all_of(list, &Json::is_number_unsigned), name,
                 "a list of whole numbers");
@@ -28,7 +30,7 @@ Shape whole_numbers(const Fields& entry, const std::string& name) {
 }
 
 // Returns where the tensor ends. Both offsets count from the end of the header.
-std::uint64_t parse_entry(const Fields& entry, StoredTensor& tensor) {
+std::uint64_t parse_entry(const JsonReader& entry, StoredTensor& tensor) {
   tensor.dtype_name = entry.text("dtype", "");
   tensor.dtype = parse_dtype(tensor.dtype_name);
   tensor.shape = whole_numbers(entry, "shape");
@@ -84,7 +86,7 @@ void open_safetensors(const fs::path& path, StoredTensors& tensors) {
   for (const auto& [name, entry] : header.items()) {
     if (name == "__metadata__") continue;
     StoredTensor tensor{.name = name, .file = file};
-    const Fields fields(entry, concat("the entry for ", excerpt(name), " in ", file_name));
+    const JsonReader fields(entry, concat("the entry for ", excerpt(name), " in ", file_name));
     needed = std::max(needed, data_start + parse_entry(fields, tensor));
     tensor.offset += data_start;
     if (!tensors.emplace(name, std::move(tensor)).second) {

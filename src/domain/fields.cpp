@@ -18,10 +18,8 @@ Fields::Fields(const Json& object, const std::string& name, Problems& problems)
 }
 
 const Json& Fields::take(const std::string& field) {
-  static const Json absent;
   known_.push_back(field);
-  const auto found = object_.find(field);
-  return found == object_.end() ? absent : *found;
+  return member(object_, field);
 }
 
 void Fields::read(const std::string& field, std::string& out, std::size_t max_bytes) {

@@ -8,12 +8,6 @@
 namespace corral::serving {
 namespace {
 
-const Json& member(const Json& object, const char* name) {
-  static const Json absent;
-  const auto found = object.find(name);
-  return found == object.end() ? absent : *found;
-}
-
 std::optional<double> mean_log_probability(const Json& logprobs) {
   const Json& listed = member(logprobs, "token_logprobs");
   double sum = 0;

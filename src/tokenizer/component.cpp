@@ -10,12 +10,6 @@ constexpr std::size_t kMaxSteps = 8;
 
 }  // namespace
 
-const Json& member(const Json& object, std::string_view name) {
-  static const Json kNull;
-  const auto found = object.find(name);
-  return found == object.end() ? kNull : *found;
-}
-
 std::vector<Json> steps_of(const Json& stage, const std::string& list_name) {
   if (stage.is_null()) return {};
   if (stage.at("type").get<std::string>() != "Sequence") return {stage};

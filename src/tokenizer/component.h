@@ -10,9 +10,6 @@
 
 namespace corral::tokenizer {
 
-// Null where the member is absent.
-const Json& member(const Json& object, std::string_view name);
-
 // A stage's steps: none for null, the members of a Sequence's `list_name`, else the stage itself.
 std::vector<Json> steps_of(const Json& stage, const std::string& list_name);
 

@@ -5,7 +5,7 @@
 
 #include "base/clock.h"
 #include "base/hash.h"
-#include "worker/fields.h"
+#include "worker/inputs.h"
 #include "worker/job.h"
 
 namespace corral::worker {
@@ -17,13 +17,11 @@ struct ClassifyRequest {
 };
 
 ClassifyRequest parse_classify_request(const Json& body, const Model& model) {
-  Fields fields(body, "The request body");
+  const JsonReader fields = request_fields(body);
   const bool use_activation = fields.flag("use_activation", false);
   const tokenizer::Specials specials = specials_to_add(fields);
-  const Json& input = fields.get("input");
-  fields.get("model");
-  fields.get("user");
-  fields.refuse_others();
+  const Json& input = fields["input"];
+  fields.refuse_others({"model", "user"});
   return {parse_sequences(input, "input", model, specials), use_activation};
 }
 

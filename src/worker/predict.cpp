@@ -2,15 +2,15 @@
 
 #include "base/text.h"
 #include "worker/completion_request.h"
-#include "worker/fields.h"
+#include "worker/inputs.h"
 #include "worker/job.h"
 
 namespace corral::worker {
 namespace {
 
 Json parse_instances(const Json& body) {
-  Fields fields(body, "The request body");
-  const Json& instances = fields.get("instances");
+  const JsonReader fields = request_fields(body);
+  const Json& instances = fields["instances"];
   fields.refuse_others();
   if (!instances.is_array() || instances.empty() ||
       instances.size() > engine::Engine::kMaxCandidates) {

@@ -6,7 +6,7 @@
 #include "net/server.h"
 #include "worker/classify.h"
 #include "worker/completions.h"
-#include "worker/fields.h"
+#include "worker/inputs.h"
 #include "worker/model.h"
 #include "worker/predict.h"
 
@@ -58,11 +58,9 @@ net::Task<net::Response> model_ready(const Model& /*model*/, const net::Request&
 net::Task<net::Response> tokenize(const Model& model, const net::Request& http) {
   return net::blocking([&model, &http] {
     const Json body = http.json();
-    Fields fields(body, "The request body");
+    const JsonReader fields = request_fields(body);
     const tokenizer::Specials specials = specials_to_add(fields);
-    fields.get("prompt");
-    fields.get("model");
-    fields.refuse_others();
+    fields.refuse_others({"prompt", "model"});
     Json reply;
     reply["tokens"] = model.tokenizer.encode(required_string(body, "prompt"), specials);
     reply["count"] = reply["tokens"].size();

@@ -1,7 +1,6 @@
-#include "worker/fields.h"
+#include "worker/inputs.h"
 
 #include <algorithm>
-#include <cmath>
 #include <limits>
 
 #include "base/error.h"
@@ -10,13 +9,6 @@
 
 namespace corral::worker {
 namespace {
-
-bool is_integer_within(const Json& value, std::int64_t min, std::int64_t max) {
-  if (!value.is_number_integer()) return false;
-  const auto number = value.get<std::int64_t>();
-  const bool wrapped = value.is_number_unsigned() && number < 0;
-  return !wrapped && number >= min && number <= max;
-}
 
 TokenIds encode_input(const std::string& text, const std::string& name, const Model& model,
                       tokenizer::Specials specials) {
@@ -32,47 +24,8 @@ TokenIds encode_input(const std::string& text, const std::string& name, const Mo
 
 }  // namespace
 
-Fields::Fields(const Json& object, const std::string& what) : object_(object) {
-  if (!object.is_object()) throw invalid(what + " must be a JSON object.");
-}
-
-const Json& Fields::get(const char* name) {
-  static const Json kAbsent;
-  known_.emplace_back(name);
-  return object_.contains(name) ? object_[name] : kAbsent;
-}
-
-bool Fields::flag(const char* name, bool fallback) {
-  const Json& value = get(name);
-  if (value.is_null()) return fallback;
-  if (!value.is_boolean()) throw invalid(concat(name, " must be true or false."));
-  return value.get<bool>();
-}
-
-float Fields::number(const char* name, float fallback) {
-  const Json& value = get(name);
-  if (value.is_null()) return fallback;
-  if (!value.is_number() || std::abs(value.get<double>()) > std::numeric_limits<float>::max()) {
-    throw invalid(concat(name, " must be a finite number."));
-  }
-  return value.get<float>();
-}
-
-std::optional<std::int64_t> Fields::integer(const char* name, std::int64_t min, std::int64_t max) {
-  const Json& value = get(name);
-  if (value.is_null()) return std::nullopt;
-  if (!is_integer_within(value, min, max)) {
-    throw invalid(concat(name, " must be a whole number from ", min, " to ", max, "."));
-  }
-  return value.get<std::int64_t>();
-}
-
-void Fields::refuse_others() const {
-  for (const auto& [name, value] : object_.get_ref<const Json::object_t&>()) {
-    if (value.is_null() || std::ranges::count(known_, name) > 0) continue;
-    throw invalid(concat("The field '", utf8_prefix(name, 64), "' is not known",
-                         did_you_mean(name, known_), "."));
-  }
+JsonReader request_fields(const Json& body, const std::string& what) {
+  return {body, what, JsonReader::Names::kBare};
 }
 
 TokenIds parse_token_ids(const Json& list, const std::string& name) {
@@ -85,7 +38,7 @@ TokenIds parse_token_ids(const Json& list, const std::string& name) {
   return list.get<TokenIds>();
 }
 
-tokenizer::Specials specials_to_add(Fields& fields) {
+tokenizer::Specials specials_to_add(const JsonReader& fields) {
   return fields.flag("add_special_tokens", true) ? tokenizer::Specials::kWith
                                                  : tokenizer::Specials::kWithout;
 }

@@ -1,0 +1,27 @@
+// Reading a request's JSON. Every refusal is a kInvalid Error that names the field.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/json_reader.h"
+#include "tokenizer/tokenizer.h"
+#include "worker/model.h"
+
+namespace corral::worker {
+
+using TokenIds = std::vector<tokenizer::TokenId>;
+
+// `body` must outlive the result. `what` names it if it is not an object.
+JsonReader request_fields(const Json& body, const std::string& what = "The request body");
+
+TokenIds parse_token_ids(const Json& list, const std::string& name);
+
+// Reads `add_special_tokens`.
+tokenizer::Specials specials_to_add(const JsonReader& fields);
+
+// A text, a list of token ids, or a list of those, as the engine's input. Tokenizing can take long.
+std::vector<TokenIds> parse_sequences(const Json& value, const std::string& name,
+                                      const Model& model, tokenizer::Specials specials);
+
+}  // namespace corral::worker
