@@ -46,7 +46,7 @@ Error gated(const std::string& repo) {
 }
 
 void add_files(const Json& listing, Source& source) {
-  for (const Json& entry : listing) {
+  for (const Json& entry : listing.get_ref<const Json::array_t&>()) {
     if (entry.at("type") != "file") continue;
     const bool large = entry.contains("lfs") && entry["lfs"].is_object();
     // A hash that is masked with asterisks is of a file that the caller may not read.
@@ -86,13 +86,13 @@ net::Task<Source> Hub::list(RepoName name) {
   try {
     net::Call call;
     call.url = api + "/revision/" + net::url_encode(name.revision.empty() ? "main" : name.revision);
-    const Json info = Json::parse((co_await send(call, subject)).body);
+    const Json info = parse_json_or_null((co_await send(call, subject)).body);
     Source source{name.repo, hex_field(info, "sha"), info.value("private", false)};
     call.url = api + "/tree/" + source.commit;
     for (int page = 0; !call.url.empty(); ++page) {
       if (page == kMaxListingPages) throw invalid(name.repo + " has too many files.");
       const net::Reply reply = co_await send(call, subject);
-      add_files(Json::parse(reply.body), source);
+      add_files(parse_json_or_null(reply.body), source);
       call.url = next_page(reply);
     }
     co_return source;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "artifacts/gguf_files.h"
+#include "base/file_limits.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "checkpoint/inspect.h"
@@ -10,7 +11,6 @@
 namespace corral::artifacts {
 namespace {
 
-constexpr std::uint64_t kMaxSmallFileBytes = 16'000'000;
 // Beyond what the native engine reads: for models that also take images, and quantized ones.
 constexpr std::array kVllmFiles{"preprocessor_config.json",       "processor_config.json",
                                 "video_preprocessor_config.json", "chat_template.json",
@@ -34,14 +34,22 @@ const SourceFile* file_named(const Source& source, std::string_view name) {
   return found == source.files.end() ? nullptr : &*found;
 }
 
+// Everything but the weights is read whole, by someone.
+void check_listed_size(const SourceFile& file) {
+  if (file.name.ends_with(".safetensors") || file.name.ends_with(".gguf")) return;
+  const std::uint64_t limit =
+      file.name == "tokenizer.json" ? kMaxTokenizerBytes : kMaxSmallFileBytes;
+  if (file.bytes <= limit) return;
+  throw invalid(file.name + " is larger than the limit of " + human_bytes(limit) + ".");
+}
+
 net::Task<std::optional<std::string>> read_small(Hub& hub, const Source& source, std::string name) {
   const SourceFile* file = file_named(source, name);
   if (file == nullptr) co_return std::nullopt;
-  if (file->bytes > kMaxSmallFileBytes) {
-    throw invalid(name + " is larger than the limit of " + human_bytes(kMaxSmallFileBytes) + ".");
-  }
+  check_listed_size(*file);
   if (source.is_folder()) {
-    co_return co_await net::blocking([&] { return read_file(fs::path(source.location) / name); });
+    co_return co_await net::blocking(
+        [&] { return read_file(fs::path(source.location) / name, kMaxSmallFileBytes); });
   }
   net::Call call;
   call.max_reply_bytes = kMaxSmallFileBytes;
@@ -50,7 +58,8 @@ net::Task<std::optional<std::string>> read_small(Hub& hub, const Source& source,
 
 net::Task<Json> read_small_json(Hub& hub, const Source& source, std::string name) {
   const std::optional<std::string> text = co_await read_small(hub, source, name);
-  co_return text ? parse_json(*text, name) : Json();
+  if (!text) co_return Json();
+  co_return co_await net::blocking([&] { return parse_json(*text, name); });
 }
 
 net::Task<std::optional<std::string>> read_chat_template(Hub& hub, const Source& source) {
@@ -87,6 +96,7 @@ net::Task<Source> narrowed(Hub& hub, Source source, std::vector<std::string> nee
   std::erase_if(files, [&](const SourceFile& file) {
     return std::ranges::find(needed, file.name) == needed.end();
   });
+  std::ranges::for_each(files, check_listed_size);
   std::ranges::sort(files, {}, &SourceFile::name);
   if (!source.is_folder()) {
     co_await hub.prove_access(source, *std::ranges::max_element(files, {}, &SourceFile::bytes));

@@ -1,6 +1,9 @@
 #include "base/json.h"
 
+#include <algorithm>
+
 #include "base/error.h"
+#include "base/file_limits.h"
 #include "base/files.h"
 #include "base/text.h"
 
@@ -9,9 +12,10 @@ namespace {
 
 constexpr int kMaxJsonDepth = 64;
 
-// The parser takes any depth, but copying and printing a value recurse.
-bool nests_too_deep(std::string_view text) {
-  int depth = 0;
+// Before any memory is spent. The parser takes any depth, but copying and printing a value recurse.
+void check_json_size(std::string_view text, std::string_view what, std::size_t max_values) {
+  std::ptrdiff_t depth = 0;
+  std::size_t values = 0;
   bool in_string = false;
   for (std::size_t i = 0; i < text.size(); ++i) {
     const char c = text[i];
@@ -19,33 +23,44 @@ bool nests_too_deep(std::string_view text) {
       in_string = !in_string;
     } else if (in_string) {
       if (c == '\\') ++i;
-    } else if (c == '[' || c == '{') {
-      if (++depth > kMaxJsonDepth) return true;
     } else if (c == ']' || c == '}') {
       --depth;
+    } else if (c == '[' || c == '{' || c == ',') {
+      if (c != ',' && ++depth > kMaxJsonDepth) {
+        throw invalid(concat(what, " nests deeper than ", kMaxJsonDepth, " levels."));
+      }
+      if (++values > max_values) {
+        throw invalid(concat(what, " holds more than ", max_values, " values."));
+      }
     }
   }
-  return false;
 }
 
 }  // namespace
 
-Json parse_json(std::string_view text, std::string_view what) {
-  if (nests_too_deep(text)) {
-    throw invalid(concat(what, " nests deeper than ", kMaxJsonDepth, " levels."));
-  }
+Json parse_json(std::string_view text, std::string_view what, std::size_t max_values) {
+  check_json_size(text, what, max_values);
   try {
     return Json::parse(text);
   } catch (const Json::exception& error) {
     // Drops the library's error code, and its quote of the input, which may hold a secret.
     std::string_view cause = error.what();
     cause.remove_prefix(cause.find("] ") + 2);
-    throw invalid(concat(what, " is not valid JSON: ", cause.substr(0, cause.find("; last")), "."));
+    cause = cause.substr(0, std::min(cause.find("; last"), cause.find(" parsing '")));
+    throw invalid(concat(what, " is not valid JSON: ", cause, "."));
+  }
+}
+
+Json parse_json_or_null(std::string_view text) {
+  try {
+    return parse_json(text, "It");
+  } catch (const Error&) {
+    return {};
   }
 }
 
 Json read_json(const fs::path& path) {
-  return parse_json(read_file(path), path.filename().string());
+  return parse_json(read_file(path, kMaxSmallFileBytes), path.filename().string());
 }
 
 std::string dump_json(const Json& value, int indent) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <nlohmann/json.hpp>
 #include <optional>
@@ -10,9 +12,17 @@ namespace corral {
 
 using Json = nlohmann::json;
 
-// `what` names the text in the error: "The request body", "config.json". Nesting deeper than 64
-// levels is refused.
-Json parse_json(std::string_view text, std::string_view what);
+// A parsed value takes up to 100 bytes, however short its text.
+inline constexpr std::size_t kMaxJsonValues = 1'000'000;
+inline constexpr std::size_t kAnyNumberOfValues = SIZE_MAX;
+
+// Use these instead of Json::parse. They refuse nesting deeper than 64 levels, and too many values.
+// `what` names the text in the error: "The request body", "config.json".
+Json parse_json(std::string_view text, std::string_view what,
+                std::size_t max_values = kMaxJsonValues);
+// Null for what parse_json refuses.
+Json parse_json_or_null(std::string_view text);
+// Also refuses a file over kMaxSmallFileBytes.
 Json read_json(const std::filesystem::path& path);
 
 // Never throws: a byte that is not UTF-8 becomes U+FFFD. Use it instead of Json::dump.

@@ -10,6 +10,9 @@
 namespace corral::chat {
 namespace {
 
+// Each one is work for every message, and a copy of what it stands for.
+constexpr std::ptrdiff_t kMaxPlaceholders = 64;
+
 // What is wrong with one piece of a template whose own placeholder is `own`; empty if nothing is.
 std::string piece_problem(const TemplatePiece& piece, std::string_view own) {
   static const std::map<std::string, std::string> kHomes{
@@ -45,6 +48,12 @@ void check_template(std::string_view name, std::string_view text, std::string_vi
     return;
   }
   const Template pieces = parse_template(text);
+  const auto placeholders =
+      std::ranges::count(pieces, TemplatePiece::Kind::kPlaceholder, &TemplatePiece::kind);
+  if (placeholders > kMaxPlaceholders) {
+    report(concat("has ", placeholders, " placeholders; the limit is ", kMaxPlaceholders, "."));
+    return;
+  }
   for (const TemplatePiece& piece : pieces) {
     if (const std::string problem = piece_problem(piece, own); !problem.empty()) report(problem);
   }

@@ -165,15 +165,10 @@ class Truncation {
     std::size_t bytes_left = max_tokens_ * kMaxBytesPerToken;
     const auto fill = [&](const Template& pieces, std::string_view content) {
       for (const TemplatePiece& piece : pieces) {
-        const bool from_template = piece.kind == TemplatePiece::Kind::kText;
-        const std::string_view text = from_template ? piece.text : value_of(piece.text, content);
-        if (text.empty()) continue;
+        const std::string_view text = filled(piece, conversation_, content);
         if (text.size() > bytes_left) return false;
         bytes_left -= text.size();
-        if (segments.empty() || segments.back().from_template != from_template) {
-          segments.push_back({"", from_template});
-        }
-        segments.back().text += text;
+        extend(segments, text, piece.kind == TemplatePiece::Kind::kText);
       }
       return true;
     };
@@ -185,14 +180,6 @@ class Truncation {
     }
     if (!fits || !fill(response_, "")) return std::nullopt;
     return segments;
-  }
-
-  // A checked template has only the two names and its own content as placeholders.
-  [[nodiscard]] std::string_view value_of(std::string_view placeholder,
-                                          std::string_view content) const {
-    if (placeholder == "bot_name") return conversation_.bot_name;
-    if (placeholder == "user_name") return conversation_.user_name;
-    return content;
   }
 
   const Conversation& conversation_;

@@ -9,47 +9,34 @@
 namespace corral::chat {
 namespace {
 
-void extend(std::vector<Segment>& segments, std::string_view text, bool from_template) {
-  if (text.empty()) return;
-  if (segments.empty() || segments.back().from_template != from_template) {
-    segments.push_back({"", from_template});
-  }
-  segments.back().text += text;
-}
-
 // What goes around a reply.
 class Closing {
  public:
-  Closing(const Conversation& conversation, const Formatter& formatter) {
-    const Template pieces = parse_template(formatter.bot_template);
-    const auto message =
-        std::ranges::find(pieces, TemplatePiece{TemplatePiece::Kind::kPlaceholder, "message"});
-    const bool has_opening = !formatter.response_template.empty();
-    for (auto piece = pieces.begin(); piece != pieces.end(); ++piece) {
-      if (piece == message || (piece < message && has_opening)) continue;
-      const bool is_text = piece->kind == TemplatePiece::Kind::kText;
-      const std::string& name =
-          piece->text == "bot_name" ? conversation.bot_name : conversation.user_name;
-      extend(piece < message ? before_ : after_, is_text ? piece->text : name, is_text);
-    }
+  Closing(const Conversation& conversation, const Formatter& formatter)
+      : conversation_(conversation), pieces_(parse_template(formatter.bot_template)) {
+    const std::string& opening = formatter.response_template;
+    if (opening.empty()) return;
+    const TemplatePiece message{TemplatePiece::Kind::kPlaceholder, "message"};
+    pieces_.erase(pieces_.begin(), std::ranges::find(pieces_, message));
     // A response template leaves the space after "Name:" to the model, and replies are trimmed.
-    if (has_opening && !formatter.response_template.ends_with(' ') &&
-        !formatter.response_template.ends_with('\n') &&
+    if (!opening.ends_with(' ') && !opening.ends_with('\n') &&
         formatter.bot_template.find(" {message}") != std::string::npos) {
-      extend(before_, " ", true);
+      pieces_.insert(pieces_.begin(), {TemplatePiece::Kind::kText, " "});
     }
   }
 
   [[nodiscard]] std::vector<Segment> after(std::vector<Segment> segments,
                                            std::string_view reply) const {
-    for (const Segment& part : before_) extend(segments, part.text, part.from_template);
-    extend(segments, reply, false);
-    for (const Segment& part : after_) extend(segments, part.text, part.from_template);
+    for (const TemplatePiece& piece : pieces_) {
+      extend(segments, filled(piece, conversation_, reply),
+             piece.kind == TemplatePiece::Kind::kText);
+    }
     return segments;
   }
 
  private:
-  std::vector<Segment> before_, after_;
+  const Conversation& conversation_;
+  Template pieces_;
 };
 
 }  // namespace

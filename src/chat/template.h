@@ -1,9 +1,12 @@
-// The syntax of one template.
+// The syntax of one template, and filling it in.
 #pragma once
 
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "base/segment.h"
+#include "chat/conversation.h"
 
 namespace corral::chat {
 
@@ -22,5 +25,13 @@ using Template = std::vector<TemplatePiece>;
 Template parse_template(std::string_view text);
 
 bool has_placeholder(const Template& pieces, std::string_view name);
+
+// What a piece stands for. A checked template has only the two names and its own `content` as
+// placeholders.
+std::string_view filled(const TemplatePiece& piece, const Conversation& conversation,
+                        std::string_view content);
+
+// Keeps neighbours different in `from_template`, and adds no empty segment.
+void extend(std::vector<Segment>& segments, std::string_view text, bool from_template);
 
 }  // namespace corral::chat

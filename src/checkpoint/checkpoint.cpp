@@ -31,7 +31,7 @@ std::optional<StoredTensor> take(StoredTensors& tensors, const std::string& name
   if (found == tensors.end()) return std::nullopt;
   StoredTensor tensor = std::move(tensors.extract(found).mapped());
   if (!tensor.dtype) {
-    throw unsupported(concat("The tensor ", name, " has the type ", excerpt(tensor.dtype_name),
+    throw unsupported(concat("The tensor ", name, " has the type ", tensor.dtype_name,
                              ", which the native engine does not read"));
   }
   return tensor;

@@ -21,6 +21,8 @@ constexpr int kMaxHeadDim = 1024;
 constexpr int kMaxWidth = 1 << 18;
 constexpr int kMaxVocab = 1 << 21;
 constexpr int kMaxContext = 1 << 24;
+constexpr int kMaxLabels = 4096;
+constexpr std::size_t kMaxEosIds = 256;
 
 // transformers 5 keeps everything in rope_parameters; before, rope_theta stood beside rope_scaling.
 Rope parse_rope(const JsonReader& config, int context) {
@@ -128,6 +130,8 @@ Architecture parse_gpt2(const JsonReader& config) {
   a.tied_head = config.flag("tie_word_embeddings", true);
   a.qkv_bias = a.attention_out_bias = a.mlp_bias = true;
   config.require(a.hidden % a.heads == 0, "n_head", "a divisor of n_embd");
+  config.require(a.head_dim <= kMaxHeadDim, "n_embd",
+                 concat("at most ", kMaxHeadDim, " times n_head"));
   return a;
 }
 
@@ -149,7 +153,8 @@ const std::array<KnownModel, 5> kKnownModels = {{
 
 int parse_labels(const JsonReader& config) {
   const auto named = static_cast<int>(config["id2label"].size());
-  return named > 0 ? named : config.count("num_labels", kMaxVocab, 2);
+  config.require(named <= kMaxLabels, "id2label", concat("at most ", kMaxLabels, " labels"));
+  return named > 0 ? named : config.count("num_labels", kMaxLabels, 2);
 }
 
 Architecture parse_architecture(const JsonReader& config, const std::string& name) {
@@ -189,9 +194,7 @@ void parse_source_quantization(const JsonReader& config, ModelConfig& model) {
           ? fields["weight_block_size"]
           : fields.child("config_groups").child("group_0").child("weights")["block_structure"];
   if (block.is_null()) return;
-  const auto is_side = [](const Json& side) {
-    return side.is_number_integer() && side >= 1 && side <= kMaxWidth;
-  };
+  const auto is_side = [](const Json& side) { return is_integer_within(side, 1, kMaxWidth); };
   fields.require(block.is_array() && block.size() == 2 && is_side(block[0]) && is_side(block[1]),
                  "The block size", "two whole numbers");
   model.scale_block_rows = block[0].get<int>();
@@ -206,9 +209,7 @@ Quantization parse_artifact(const JsonReader& fields) {
   return parse_quantization(fields.text("quantization", ""));
 }
 
-bool is_token_id(const Json& value) {
-  return value.is_number_integer() && value >= 0 && value < kMaxVocab;
-}
+bool is_token_id(const Json& value) { return is_integer_within(value, 0, kMaxVocab - 1); }
 
 }  // namespace
 
@@ -252,6 +253,8 @@ std::string classifier_name(const ModelConfig& config) {
 std::vector<engine::TokenId> read_eos_ids(const fs::path& folder, const Json& config) {
   std::vector<engine::TokenId> ids;
   const auto add = [&](const JsonReader& fields) {
+    fields.require(fields["eos_token_id"].size() <= kMaxEosIds, "eos_token_id",
+                   concat("at most ", kMaxEosIds, " ids"));
     for (const Json& id : fields["eos_token_id"]) {  // a lone number iterates as itself
       fields.require(is_token_id(id), "eos_token_id", "a token id or a list of them");
       ids.push_back(id.get<engine::TokenId>());

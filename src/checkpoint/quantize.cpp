@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/file_limits.h"
 #include "base/text.h"
 #include "checkpoint/checkpoint.h"
 #include "checkpoint/int8.h"
@@ -136,7 +137,8 @@ QuantizeReport write_artifact(const Checkpoint& checkpoint, const fs::path& sour
   for (const char* name : kCompanionFiles) {
     const bool adapter_has_it = !adapter.empty() && fs::is_regular_file(adapter / name);
     const fs::path file = (adapter_has_it ? adapter : source) / name;
-    if (fs::is_regular_file(file)) write_file(destination / name, read_file(file));
+    if (fs::is_regular_file(file))
+      write_file(destination / name, read_file(file, kMaxTokenizerBytes));
   }
   Json config = checkpoint.config_json;
   config.erase("quantization_config");

@@ -13,6 +13,9 @@ namespace {
 
 using Names = std::vector<std::string>;
 
+// Each stays open while the model is read.
+constexpr std::size_t kMaxShards = 512;
+
 bool lists(const Names& files, std::string_view name) {
   return std::ranges::count(files, name) > 0;
 }
@@ -34,6 +37,9 @@ Names indexed_shards(const Names& repo_files, const Json& index) {
                  "weight_map", "an object that gives each tensor's file");
   std::set<std::string> shards;
   for (const Json& shard : map) shards.insert(shard.get<std::string>());
+  if (shards.size() > kMaxShards) {
+    throw invalid(concat(kIndexFile, " names more than ", kMaxShards, " files."));
+  }
   for (const std::string& shard : shards) {
     if (!is_plain_shard_name(shard)) {
       throw invalid(concat(kIndexFile, " names ", excerpt(shard),

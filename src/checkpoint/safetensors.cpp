@@ -3,15 +3,21 @@
 #include <algorithm>
 #include <functional>
 #include <numeric>
+#include <utility>
 
 #include "base/error.h"
+#include "base/file_limits.h"
 #include "base/json_reader.h"
 #include "base/text.h"
 
 namespace corral::checkpoint {
 namespace {
 
-constexpr std::uint64_t kMaxHeaderBytes = 100'000'000;  // the format's own limit
+constexpr std::uint64_t kFormatsMaxHeaderBytes = 100'000'000;
+// In all the shards. The deepest model that config.json may describe has under half as many.
+constexpr std::size_t kMaxTensors = 65'536;
+constexpr std::size_t kMaxTensorNameBytes = 256;
+constexpr std::size_t kMaxDimensions = 8;
 constexpr double kMaxElements = 1e15;
 
 Error truncated(const std::string& file, std::uint64_t size, std::uint64_t needed) {
@@ -23,6 +29,8 @@ Shape whole_numbers(const JsonReader& entry, const std::string& name) {
   const Json& list = entry[name];
   entry.require(list.is_array() && std::ranges::all_of(list, &Json::is_number_unsigned), name,
                 "a list of whole numbers");
+  entry.require(list.size() <= kMaxDimensions, name,
+                concat("at most ", kMaxDimensions, " numbers"));
   auto numbers = list.get<Shape>();
   entry.require(std::ranges::all_of(numbers, [](auto n) { return n < std::uint64_t{1} << 60; }),
                 name, "smaller");
@@ -31,7 +39,7 @@ Shape whole_numbers(const JsonReader& entry, const std::string& name) {
 
 // Returns where the tensor ends. Both offsets count from the end of the header.
 std::uint64_t parse_entry(const JsonReader& entry, StoredTensor& tensor) {
-  tensor.dtype_name = entry.text("dtype", "");
+  tensor.dtype_name = excerpt(entry.text("dtype", ""));
   tensor.dtype = parse_dtype(tensor.dtype_name);
   tensor.shape = whole_numbers(entry, "shape");
   const Shape offsets = whole_numbers(entry, "data_offsets");
@@ -45,6 +53,34 @@ std::uint64_t parse_entry(const JsonReader& entry, StoredTensor& tensor) {
                 "data_offsets", "as far apart as its shape and type need");
   tensor.offset = offsets[0];
   return offsets[1];
+}
+
+std::string read_header(const File& file, const std::string& file_name) {
+  const std::uint64_t size = file.size();
+  std::uint64_t bytes = 0;
+  if (size < sizeof bytes) throw truncated(file_name, size, sizeof bytes);
+  file.read_at(0, std::as_writable_bytes(std::span(&bytes, 1)));
+  if (bytes > kFormatsMaxHeaderBytes) {
+    throw invalid(file_name + " is not a safetensors file; it may be a Git LFS pointer.");
+  }
+  if (bytes > kMaxSmallFileBytes) {
+    throw invalid(concat("The header of ", file_name, " is larger than the limit of ",
+                         human_bytes(kMaxSmallFileBytes), "."));
+  }
+  if (size < sizeof bytes + bytes) throw truncated(file_name, size, sizeof bytes + bytes);
+  std::string text(bytes, '\0');
+  file.read_at(sizeof bytes, std::as_writable_bytes(std::span(text)));
+  return text;
+}
+
+using ByteRange = std::pair<std::uint64_t, std::uint64_t>;
+
+// With shared bytes, a small file could stand for a model of any size.
+void refuse_overlaps(std::vector<ByteRange> ranges, const std::string& file_name) {
+  std::ranges::sort(ranges);
+  const auto overlap = [](const ByteRange& a, const ByteRange& b) { return b.first < a.second; };
+  if (std::ranges::adjacent_find(ranges, overlap) == ranges.end()) return;
+  throw invalid("Two tensors in " + file_name + " share their bytes, which the format forbids.");
 }
 
 }  // namespace
@@ -68,33 +104,35 @@ void StoredTensor::read_floats(std::uint64_t first, std::span<float> values) con
 void open_safetensors(const fs::path& path, StoredTensors& tensors) {
   const std::string file_name = excerpt(path.filename().string());
   const auto file = std::make_shared<const File>(path, File::Mode::kRead);
-  const std::uint64_t size = file->size();
-  std::uint64_t header_bytes = 0;
-  if (size < sizeof header_bytes) throw truncated(file_name, size, sizeof header_bytes);
-  file->read_at(0, std::as_writable_bytes(std::span(&header_bytes, 1)));
-  if (header_bytes > kMaxHeaderBytes) {
-    throw invalid(file_name + " is not a safetensors file; it may be a Git LFS pointer.");
-  }
-  const std::uint64_t data_start = sizeof header_bytes + header_bytes;
-  if (size < data_start) throw truncated(file_name, size, data_start);
-  std::string text(header_bytes, '\0');
-  file->read_at(sizeof header_bytes, std::as_writable_bytes(std::span(text)));
-
+  const std::string text = read_header(*file, file_name);
+  const std::uint64_t data_start = sizeof(std::uint64_t) + text.size();
   const Json header = parse_json(text, "The header of " + file_name);
   if (!header.is_object()) throw invalid("The header of " + file_name + " must be a JSON object.");
+
   std::uint64_t needed = data_start;
+  std::vector<ByteRange> ranges;
   for (const auto& [name, entry] : header.items()) {
     if (name == "__metadata__") continue;
+    if (name.size() > kMaxTensorNameBytes) {
+      throw invalid(concat("A tensor's name in ", file_name, " is longer than ",
+                           kMaxTensorNameBytes, " bytes."));
+    }
+    if (tensors.size() >= kMaxTensors) {
+      throw invalid(concat("The checkpoint has more than ", kMaxTensors, " tensors."));
+    }
     StoredTensor tensor{.name = name, .file = file};
     const JsonReader fields(entry, concat("the entry for ", excerpt(name), " in ", file_name));
-    needed = std::max(needed, data_start + parse_entry(fields, tensor));
+    const std::uint64_t end = parse_entry(fields, tensor);
+    if (end > tensor.offset) ranges.emplace_back(tensor.offset, end);
+    needed = std::max(needed, data_start + end);
     tensor.offset += data_start;
     if (!tensors.emplace(name, std::move(tensor)).second) {
       throw invalid(
           concat("The tensor ", excerpt(name), " is in ", file_name, " and in another shard too."));
     }
   }
-  if (size < needed) throw truncated(file_name, size, needed);
+  if (file->size() < needed) throw truncated(file_name, file->size(), needed);
+  refuse_overlaps(std::move(ranges), file_name);
 }
 
 StoredTensors::iterator find_stored(StoredTensors& tensors, const std::string& name) {

@@ -34,7 +34,7 @@ Json ApiClient::call(const std::string& method, const std::string& path, const J
   }
   if (reply.status == 401 && key_.empty()) throw unauthorized("Set CORRAL_KEY to your key.");
   if (!reply.ok()) throw Error(net::error_kind(reply.status), reply.complaint());
-  return parse_json(reply.body, "The answer from " + url_);
+  return parse_json(reply.body, "The answer from " + url_, kAnyNumberOfValues);
 }
 
 void ApiClient::for_each(const std::string& collection,

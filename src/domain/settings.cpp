@@ -63,6 +63,7 @@ std::vector<Setting> setting_table(Settings& s) {
       {"limits.max_input_tokens", &s.limits.max_input_tokens, 1, 1 << 20},
       {"limits.max_output_tokens", &s.limits.max_output_tokens, 1, 1 << 20},
       {"limits.best_of", &s.limits.best_of, 1, 64},
+      {"limits.max_model_gb", &s.limits.max_model_gb, 0, 1e6},
       {"pipeline.attempts", &s.pipeline.attempts, 1, 16},
       {"pipeline.retry_delay_s", &s.pipeline.retry_delay_s, 0.001, 86400},
       {"pipeline.stall_timeout_s", &s.pipeline.stall_timeout_s, 0.001, 86400},
@@ -143,8 +144,8 @@ Json value_from_text(const Setting& setting, std::string_view text) {
     }
     return items;
   }
-  const Json parsed = Json::parse(text, nullptr, false);
-  return parsed.is_discarded() || parsed.is_null() ? Json(text) : parsed;
+  const Json parsed = parse_json_or_null(text);
+  return parsed.is_null() ? Json(text) : parsed;
 }
 
 }  // namespace

@@ -61,7 +61,9 @@ struct Settings {
     std::string llama_server = "llama-server";
     std::vector<std::string> llama_server_arguments;
   } platforms;
-  GenerationLimits limits;
+  struct : GenerationLimits {
+    double max_model_gb = 200;
+  } limits;
   struct {
     int attempts = 4;
     double retry_delay_s = 2;

@@ -122,7 +122,7 @@ Verdict read_nemoguard(std::string_view answer) {
   const std::size_t open = answer.find('{');
   const std::size_t close = answer.rfind('}');
   if (open == answer.npos || close == answer.npos || close < open) return {};
-  const Json fields = Json::parse(answer.substr(open, close + 1 - open), nullptr, false);
+  const Json fields = parse_json_or_null(answer.substr(open, close + 1 - open));
   const auto text = [&](const char* name) {
     const auto found = fields.find(name);
     return found != fields.end() && found->is_string() ? found->get<std::string>() : std::string();

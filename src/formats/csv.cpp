@@ -28,7 +28,7 @@ bool CsvReader::has_text() {
 void CsvReader::keep(std::size_t bytes) {
   row_ += rest_.substr(0, bytes);
   rest_.remove_prefix(bytes);
-  if (row_.size() + cell_ends_.size() > kMaxRowBytes) {
+  if (row_.size() > kMaxRowBytes) {
     throw invalid(concat("the row is longer than ", human_bytes(kMaxRowBytes),
                          "; look for a quote that is never closed."));
   }
@@ -87,6 +87,9 @@ void CsvReader::read_any_row() {
     rest_.remove_prefix(1);
     if (c == delimiter_) {
       cell_ends_.push_back(row_.size());
+      if (cell_ends_.size() >= kMaxCells) {
+        throw invalid(concat("the row has more than ", kMaxCells, " cells."));
+      }
       may_open_quote = true;
     } else if (c == '"') {
       const std::size_t cell_start = cell_ends_.empty() ? 0 : cell_ends_.back();

@@ -14,6 +14,7 @@ namespace corral::formats {
 class CsvReader {
  public:
   static constexpr std::size_t kMaxRowBytes = 16'000'000;
+  static constexpr std::size_t kMaxCells = 16'384;  // a spreadsheet's own limit
 
   // Reads `start`, then what `more` gives until that is empty.
   CsvReader(std::string_view start, std::function<std::string_view()> more, char delimiter);

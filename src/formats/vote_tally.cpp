@@ -44,11 +44,12 @@ std::string in_quotes(std::string_view text) {
 // Text pasted from a web page has no-break spaces, which look like any other.
 std::string with_plain_spaces(std::string_view text) {
   constexpr std::string_view kNoBreakSpace = "\u00A0";
-  std::string plain(text);
-  for (std::size_t at = 0; (at = plain.find(kNoBreakSpace, at)) != std::string::npos;) {
-    plain.replace(at, kNoBreakSpace.size(), " ");
+  std::string plain;
+  for (std::size_t at = 0; (at = text.find(kNoBreakSpace)) != std::string_view::npos;) {
+    plain.append(text.substr(0, at)) += ' ';
+    text.remove_prefix(at + kNoBreakSpace.size());
   }
-  return plain;
+  return plain.append(text);
 }
 
 // "Model A" and "model-a" are model_a.

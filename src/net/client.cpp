@@ -262,7 +262,7 @@ Task<Reply> Client::send(Call call) {
 
 std::string Reply::complaint() const {
   constexpr std::size_t kMaxBytes = 2000;
-  const Json parsed = Json::parse(body, nullptr, false);
+  const Json parsed = parse_json_or_null(body);
   for (const char* path : {"/detail", "/error/message", "/error", "/message"}) {
     const Json::json_pointer pointer(path);
     if (parsed.is_object() && parsed.contains(pointer) && parsed[pointer].is_string()) {

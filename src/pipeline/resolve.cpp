@@ -122,25 +122,34 @@ std::uint64_t read_other_facts(const Context& context, const artifacts::Inspecti
     facts.worker_memory_bytes = 2 * bytes + 1'000'000'000;
     return bytes;
   }
-  const auto field = [&](const char* pointer) {
-    return found.config.is_object() ? found.config.value(Json::json_pointer(pointer), Json())
-                                    : Json();
-  };
-  const Json name = field("/architectures/0");
+  const Json& classes = member(found.config, "architectures");
+  const Json name = classes.is_array() && !classes.empty() ? classes[0] : Json();
   facts.architecture = name.is_string() ? printable(utf8_prefix(name.get<std::string>(), 100)) : "";
   if (found.base_name || facts.architecture.ends_with("Classification")) {
     throw invalid("LoRA adapters and classifiers run only on the native platform.");
   }
   if (facts.architecture.empty()) throw invalid("config.json names no architecture.");
   facts.context_length = settings.limits.max_input_tokens + settings.limits.max_output_tokens;
-  for (const char* pointer :
-       {"/text_config/max_position_embeddings", "/n_positions", "/max_position_embeddings"}) {
-    if (const Json length = field(pointer); length.is_number_unsigned() && length < (1 << 30))
-      facts.context_length = length;
+  for (const Json* length :
+       {&member(member(found.config, "text_config"), "max_position_embeddings"),
+        &member(found.config, "n_positions"), &member(found.config, "max_position_embeddings")}) {
+    if (length->is_number_unsigned() && *length < (1 << 30)) facts.context_length = *length;
   }
   if (!context.gpus.empty()) facts.gpus[context.gpus.front()] = 1;
   facts.worker_memory_bytes = kVllmOverheadBytes + (facts.gpus.empty() ? bytes : 0);
   return bytes;
+}
+
+// By the listing, so nothing has been downloaded. Its sizes are a stranger's: their sum may not fit
+// an integer.
+void check_model_size(const Source& source, const Settings& settings) {
+  double gb = 0;
+  for (const Source* part : source.parts()) {
+    for (const SourceFile& file : part->files) gb += static_cast<double>(file.bytes) / 1e9;
+  }
+  if (gb <= settings.limits.max_model_gb) return;
+  throw invalid(concat("The model's files come to ", gb, " GB, and the limit is ",
+                       settings.limits.max_model_gb, " GB (the setting limits.max_model_gb)."));
 }
 
 void check_room(const Context& context, const Weights& weights, std::uint64_t artifact_bytes) {
@@ -201,6 +210,7 @@ net::Task<Resolved> resolve_weights(const Context& context, Asker asker, Wanted 
   artifacts::Hub hub(context.client, context.hub_options(asker.secrets));
   const artifacts::Inspection found =
       co_await inspect_wanted(hub, wanted, asker.principal, settings);
+  check_model_size(found.source, settings);
 
   Resolved model{.chat_template = found.chat_template};
   Weights& weights = model.weights;

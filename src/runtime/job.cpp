@@ -9,7 +9,7 @@
 namespace corral::runtime {
 
 net::Task<> JobOutput::read(std::string line) {
-  const Json event = Json::parse(line, nullptr, false);
+  const Json event = parse_json_or_null(line);
   if (!event.is_object()) {
     stray_ = ": " + std::string(utf8_prefix(line, 300));
   } else if (event.contains("log")) {

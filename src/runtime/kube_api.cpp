@@ -23,7 +23,7 @@ net::Task<Json> KubeApi::list(KubeKind kind, std::string label_selector,
   const std::string query = concat("?labelSelector=", net::url_encode(label_selector),
                                    "&fieldSelector=", net::url_encode(field_selector));
   const net::Reply reply = co_await send(kind, query, {}, false);
-  co_return parse_json(reply.body, "Kubernetes' answer").at("items");
+  co_return parse_json(reply.body, "Kubernetes' answer", kAnyNumberOfValues).at("items");
 }
 
 net::Task<> KubeApi::remove(KubeKind kind, std::string name) {
@@ -69,7 +69,7 @@ net::Task<> KubeApi::renew_credentials() {
     const std::string end = co_await plugin.wait();
     // Its warnings come in the same stream, before the credential.
     const Json credential =
-        Json::parse(output.substr(std::min(output.find('{'), output.size())), nullptr, false);
+        parse_json_or_null(output.substr(std::min(output.find('{'), output.size())));
     if (!credential.contains("status")) {
       throw unavailable(concat(access_.plugin->program.filename().string(), " ", end,
                                " and gave no credential for Kubernetes."));

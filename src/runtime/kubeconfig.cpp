@@ -3,6 +3,7 @@
 #include <unistd.h>
 #include <yaml-cpp/yaml.h>
 
+#include "base/file_limits.h"
 #include "base/files.h"
 #include "base/hash.h"
 #include "base/system.h"
@@ -45,7 +46,7 @@ net::ProcessSpec credential_plugin(const YAML::Node& exec, const fs::path& folde
 }
 
 KubeAccess read_kubeconfig(const fs::path& file, const std::string& wanted_context) {
-  const YAML::Node config = YAML::Load(read_file(file));
+  const YAML::Node config = YAML::Load(read_file(file, kMaxSmallFileBytes));
   const YAML::Node context =
       kube_entry(config, "context",
                  wanted_context.empty() ? yaml_text(config, "current-context") : wanted_context);

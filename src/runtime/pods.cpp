@@ -18,7 +18,7 @@ Error death_of(const Json& terminated) {
   const std::string message = text_at(terminated, "/message");
   const std::vector<std::string> lines = split(trim(message), '\n');
   const std::string last = lines.empty() ? "" : lines.back();
-  const Json event = Json::parse(last, nullptr, false);  // a job's last line holds its error
+  const Json event = parse_json_or_null(last);  // a job's last line holds its error
   const int code = terminated.value("exitCode", 0);
   if (last.starts_with("corral: ") && code == 2) return invalid(last.substr(8));
   return unavailable(concat("The pod's container ",

@@ -39,8 +39,14 @@ Json sampling_fields(const GenerationParams& params) {
           {"frequency_penalty", params.frequency_penalty}};
 }
 
+std::size_t max_answer_bytes(const GenerationParams& params) {
+  constexpr std::size_t kEnvelopeBytes = 1'000'000;
+  constexpr std::size_t kBytesPerToken = 1000;  // a streamed token is an event of its own
+  return kEnvelopeBytes + kBytesPerToken * params.best_of * params.max_output_tokens;
+}
+
 std::vector<chat::Candidate> read_choices(const std::string& body, const GenerationParams& params) {
-  const Json reply = Json::parse(body, nullptr, false);
+  const Json reply = parse_json_or_null(body);
   const Json& choices = member(reply, "choices");
   if (!choices.is_array() || choices.empty()) {
     throw unavailable("The model's answer is not JSON with choices.");
@@ -60,10 +66,10 @@ std::vector<chat::Candidate> read_choices(const std::string& body, const Generat
 }
 
 void ChoiceStream::feed(std::string_view bytes) {
-  constexpr std::size_t kMaxStreamBytes = std::size_t{16} << 20;
   constexpr std::string_view kData = "data:";
   body_ += bytes;
-  if (body_.size() > kMaxStreamBytes) throw unavailable("The model's answer does not end.");
+  if (body_.size() > max_answer_bytes(params_))
+    throw unavailable("The model's answer does not end.");
   for (std::size_t end = body_.find('\n', body_.size() - bytes.size()); end != body_.npos;
        end = body_.find('\n', read_bytes_)) {
     const std::string_view line = std::string_view(body_).substr(read_bytes_, end - read_bytes_);
@@ -79,7 +85,7 @@ void ChoiceStream::feed(std::string_view bytes) {
 void ChoiceStream::read_event(std::string_view data) {
   has_events_ = true;
   has_ended_ = has_ended_ || data == "[DONE]";
-  const Json event = Json::parse(data, nullptr, false);
+  const Json event = parse_json_or_null(data);
   if (!member(event, "error").is_null()) throw unavailable("The model failed during its answer.");
   const Json& choices = member(event, "choices");
   if (!choices.is_array() || choices.empty()) return;

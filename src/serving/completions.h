@@ -14,6 +14,9 @@ namespace corral::serving {
 // applies.
 Json sampling_fields(const GenerationParams& params);
 
+// Far above any answer within these parameters. A longer one is not read to its end.
+std::size_t max_answer_bytes(const GenerationParams& params);
+
 // The choices in a reply of either route, cut at the stopping words. A reward is the mean
 // log-probability of the choice's tokens, where the reply has them.
 std::vector<chat::Candidate> read_choices(const std::string& body, const GenerationParams& params);

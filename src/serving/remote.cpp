@@ -57,6 +57,7 @@ net::Task<std::vector<chat::Candidate>> generate_remotely(net::Client& client, c
   Json body = remote_body(spec, std::move(request.input));
   if (request.wants_logprobs) body["logprobs"] = spec.endpoint.api == "chat" ? Json(true) : Json(1);
   net::Call call{.method = "POST", .bearer = key, .timeout_s = 0};
+  call.max_reply_bytes = max_answer_bytes(spec.params);
   call.url =
       spec.endpoint.url + (spec.endpoint.api == "chat" ? "/chat/completions" : "/completions");
 

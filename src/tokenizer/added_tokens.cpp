@@ -11,6 +11,8 @@ namespace {
 
 // Bounds the work at each position of a text.
 constexpr std::size_t kMaxAddedTokenBytes = 256;
+// Each is a byte of some token's spelling, and takes about 50 bytes.
+constexpr std::size_t kMaxTrieNodes = 1'000'000;
 
 std::uint64_t edge_key(std::uint64_t node, char byte) {
   return node * 256 + static_cast<std::uint8_t>(byte);
@@ -48,12 +50,15 @@ AddedToken parse_added_token(const Json& entry, TokenId id) {
 }
 
 void AddedTokenFinder::add(const AddedToken& token, const std::string& spelling) {
-  if (spelling.size() > kMaxAddedTokenBytes) {
+  if (std::max(spelling.size(), token.content.size()) > kMaxAddedTokenBytes) {
     throw unsupported(concat("an added token of over ", kMaxAddedTokenBytes, " bytes"));
   }
   std::uint64_t node = 0;
   for (const char byte : spelling) {
     node = children_.try_emplace(edge_key(node, byte), children_.size() + 1).first->second;
+  }
+  if (children_.size() > kMaxTrieNodes) {
+    throw unsupported(concat("added tokens that differ in over ", human_bytes(kMaxTrieNodes)));
   }
   Entry& entry = entries_[node] = {token, spelling.size()};
   if (token.is_control()) {
@@ -81,11 +86,13 @@ const AddedTokenFinder::Entry* AddedTokenFinder::longest_at(const MarkedText& in
   return longest;
 }
 
-std::vector<AddedTokenFinder::Piece> AddedTokenFinder::split(const MarkedText& input) const {
+std::vector<AddedTokenFinder::Piece> AddedTokenFinder::split(const MarkedText& input,
+                                                             Allowance& allowance) const {
   const std::string_view text = input.text();
   std::vector<Piece> pieces;
   std::size_t covered = 0;
   for (std::size_t offset = 0; offset < text.size();) {
+    allowance.tick();
     const Entry* entry = longest_at(input, offset);
     std::size_t begin = offset;
     offset += entry ? entry->bytes : 1;

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/json.h"
+#include "tokenizer/allowance.h"
 #include "tokenizer/marked_text.h"
 #include "tokenizer/tokenizer.h"
 
@@ -43,7 +44,7 @@ class AddedTokenFinder {
 
   // Takes the leftmost token, and the longest there. A control token that is not wholly template
   // text is treated as if it were not in the table. No piece is empty.
-  [[nodiscard]] std::vector<Piece> split(const MarkedText& input) const;
+  [[nodiscard]] std::vector<Piece> split(const MarkedText& input, Allowance& allowance) const;
 
  private:
   struct Entry {

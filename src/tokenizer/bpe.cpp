@@ -13,6 +13,8 @@ namespace corral::tokenizer {
 namespace {
 
 constexpr TokenId kIdLimit = 1 << 21;
+// Bounds the text that a reply of so many tokens can become.
+constexpr std::size_t kMaxTokenBytes = 4096;
 constexpr TokenId kMergedAway = -1;
 
 std::uint64_t pair_key(TokenId left, TokenId right) {
@@ -46,18 +48,27 @@ std::string byte_token(char byte) {
   return {'<', '0', 'x', kDigits[byte >> 4 & 15], kDigits[byte & 15], '>'};
 }
 
-Bpe::Bpe(const Json& model)
+// Both loops look at the time, since ids can be chosen so that they collide in the tables.
+Bpe::Bpe(const Json& model, Allowance& allowance)
     : fuse_unknown_(member(model, "fuse_unk") == true),
       ignore_merges_(member(model, "ignore_merges") == true) {
   check_is_plain_bpe(model);
   const auto& tokens = model.at("vocab").get_ref<const Json::object_t&>();
   if (tokens.empty()) throw invalid("tokenizer.json has an empty vocabulary.");
   vocabulary_.reserve(tokens.size());
-  for (const auto& [token, id] : tokens) vocabulary_[token] = parse_token_id(id);
+  for (const auto& [token, id] : tokens) {
+    if (token.size() > kMaxTokenBytes)
+      throw unsupported(concat("a token of over ", kMaxTokenBytes, " bytes"));
+    vocabulary_[token] = parse_token_id(id);
+    allowance.tick();
+  }
 
   const auto& merges = model.at("merges").get_ref<const Json::array_t&>();
   merges_.reserve(merges.size());
-  for (std::uint32_t rank = 0; rank < merges.size(); ++rank) add_merge(merges[rank], rank);
+  for (std::uint32_t rank = 0; rank < merges.size(); ++rank) {
+    add_merge(merges[rank], rank);
+    allowance.tick();
+  }
 
   if (member(model, "byte_fallback") == true) {
     for (int byte = 0; byte < 256; ++byte) {
@@ -70,8 +81,10 @@ Bpe::Bpe(const Json& model)
 }
 
 void Bpe::add_merge(const Json& merge, std::uint32_t rank) {
-  const auto pair = merge.is_string() ? split(merge.get_ref<const std::string&>(), ' ')
-                                      : merge.get<std::vector<std::string>>();
+  const auto* text = merge.get_ptr<const std::string*>();
+  const auto pair = text != nullptr
+                        ? split(std::string_view(*text).substr(0, kMaxTokenBytes + 2), ' ')
+                        : merge.get<std::vector<std::string>>();
   if (pair.size() == 2) {
     const auto left = find(pair[0]);
     const auto right = find(pair[1]);
@@ -90,7 +103,7 @@ std::optional<TokenId> Bpe::find(const std::string& token) const {
   return found == vocabulary_.end() ? std::nullopt : std::optional(found->second);
 }
 
-void Bpe::encode(const std::string& word, const TokenSet& avoided,
+void Bpe::encode(const std::string& word, const TokenSet& avoided, Allowance& allowance,
                  std::vector<TokenId>& out) const {
   if (const auto whole = ignore_merges_ ? find(word) : std::nullopt;
       whole && !avoided.contains(*whole)) {
@@ -98,7 +111,7 @@ void Bpe::encode(const std::string& word, const TokenSet& avoided,
     return;
   }
   std::vector<TokenId> ids = characters_of(word);
-  merge(ids, avoided);
+  merge(ids, avoided, allowance);
   out.insert(out.end(), ids.begin(), ids.end());
 }
 
@@ -126,7 +139,7 @@ std::vector<TokenId> Bpe::characters_of(std::string_view word) const {
 
 // The tokens are a linked list, and a heap holds each pair that could merge: lowest rank first,
 // then leftmost. An entry whose pair has changed since is skipped when it comes up.
-void Bpe::merge(std::vector<TokenId>& ids, const TokenSet& avoided) const {
+void Bpe::merge(std::vector<TokenId>& ids, const TokenSet& avoided, Allowance& allowance) const {
   struct Pair {
     std::uint32_t rank;
     int left;
@@ -141,6 +154,7 @@ void Bpe::merge(std::vector<TokenId>& ids, const TokenSet& avoided) const {
     next[i] = i + 1;
   }
   const auto pair_at = [&](int left) -> std::optional<Pair> {
+    allowance.tick();
     if (left < 0 || next[left] == count) return std::nullopt;
     const auto found = merges_.find(pair_key(ids[left], ids[next[left]]));
     if (found == merges_.end() || avoided.contains(found->second.result)) return std::nullopt;

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/json.h"
+#include "tokenizer/allowance.h"
 #include "tokenizer/tokenizer.h"
 
 namespace corral::tokenizer {
@@ -27,10 +28,11 @@ class Bpe {
  public:
   using Vocabulary = std::unordered_map<std::string, TokenId>;
 
-  explicit Bpe(const Json& model);
+  Bpe(const Json& model, Allowance& allowance);
 
   // Appends the word's tokens. No merge makes a token of `avoided`.
-  void encode(const std::string& word, const TokenSet& avoided, std::vector<TokenId>& out) const;
+  void encode(const std::string& word, const TokenSet& avoided, Allowance& allowance,
+              std::vector<TokenId>& out) const;
 
   [[nodiscard]] std::optional<TokenId> find(const std::string& token) const;
   [[nodiscard]] const Vocabulary& vocabulary() const { return vocabulary_; }
@@ -43,7 +45,7 @@ class Bpe {
 
   void add_merge(const Json& merge, std::uint32_t rank);
   [[nodiscard]] std::vector<TokenId> characters_of(std::string_view word) const;
-  void merge(std::vector<TokenId>& ids, const TokenSet& avoided) const;
+  void merge(std::vector<TokenId>& ids, const TokenSet& avoided, Allowance& allowance) const;
 
   Vocabulary vocabulary_;
   std::unordered_map<std::uint64_t, Merge> merges_;   // by the pair of ids

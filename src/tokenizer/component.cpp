@@ -22,14 +22,14 @@ std::vector<Json> steps_of(const Json& stage, const std::string& list_name) {
 }
 
 Error unsupported(std::string_view what) {
-  return invalid(concat("tokenizer.json uses ", utf8_prefix(what, 100),
+  return invalid(concat("tokenizer.json uses ", excerpt(what),
                         ", but Corral reads only byte-level and SentencePiece-style BPE, so run "
                         "this model on the vllm platform."));
 }
 
 Error malformed(std::string_view file, const Json::exception& error) {
   const std::string_view cause = error.what();  // starts with the library's error code
-  return invalid(concat(file, " is malformed: ", cause.substr(cause.find("] ") + 2), "."));
+  return invalid(concat(file, " is malformed: ", excerpt(cause.substr(cause.find("] ") + 2)), "."));
 }
 
 }  // namespace corral::tokenizer

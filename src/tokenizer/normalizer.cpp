@@ -51,14 +51,16 @@ MarkedText prepended(const MarkedText& input, const std::string& prefix) {
   return output;
 }
 
-MarkedText replaced(const MarkedText& input, const Pattern& pattern, const std::string& content) {
+MarkedText replaced(const MarkedText& input, const Pattern& pattern, const std::string& content,
+                    Allowance& allowance) {
   MarkedText output;
-  for (const TextRange& range : pattern.partition(input.text())) {
+  for (const TextRange& range : pattern.partition(input.text(), allowance)) {
     if (range.matched) {
       output.append(content, input.from_template(range.begin, range.end));
     } else {
       output.append(input, range.begin, range.end);
     }
+    allowance.check_size(output.text().size());
   }
   return output;
 }
@@ -76,15 +78,18 @@ Normalizer::Normalizer(const Json& stage) {
     const std::string type = step.at("type");
     if (type == "NFC" || type == "NFD" || type == "NFKC" || type == "NFKD") {
       const NormalForm form{.compose = type.back() == 'C', .compatibility = type[2] == 'K'};
-      steps_.emplace_back([form](const MarkedText& text) { return to_normal_form(text, form); });
+      steps_.emplace_back(
+          [form](const MarkedText& text, Allowance&) { return to_normal_form(text, form); });
     } else if (type == "Prepend") {
-      steps_.emplace_back([prefix = inserted_text(step.at("prepend"))](const MarkedText& text) {
-        return prepended(text, prefix);
-      });
+      steps_.emplace_back(
+          [prefix = inserted_text(step.at("prepend"))](const MarkedText& text, Allowance&) {
+            return prepended(text, prefix);
+          });
     } else if (type == "Replace") {
       steps_.emplace_back([pattern = Pattern::from_json(step.at("pattern")),
-                           content = inserted_text(step.at("content"))](const MarkedText& text) {
-        return replaced(text, pattern, content);
+                           content = inserted_text(step.at("content"))](const MarkedText& text,
+                                                                        Allowance& allowance) {
+        return replaced(text, pattern, content, allowance);
       });
     } else {
       throw unsupported("the normalizer " + type);
@@ -92,10 +97,11 @@ Normalizer::Normalizer(const Json& stage) {
   }
 }
 
-MarkedText Normalizer::apply(MarkedText text) const {
+MarkedText Normalizer::apply(MarkedText text, Allowance& allowance) const {
   const std::size_t max_bytes = kMaxGrowth * (text.text().size() + kMaxInsertedBytes);
   for (const auto& step : steps_) {
-    text = step(text);
+    text = step(text, allowance);
+    allowance.tick();
     if (text.text().size() > max_bytes) {
       throw invalid("The normalizer in tokenizer.json lengthens this text too much.");
     }

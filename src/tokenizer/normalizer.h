@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/json.h"
+#include "tokenizer/allowance.h"
 #include "tokenizer/marked_text.h"
 
 namespace corral::tokenizer {
@@ -14,10 +15,10 @@ class Normalizer {
  public:
   explicit Normalizer(const Json& stage);
 
-  [[nodiscard]] MarkedText apply(MarkedText text) const;
+  [[nodiscard]] MarkedText apply(MarkedText text, Allowance& allowance) const;
 
  private:
-  std::vector<std::function<MarkedText(const MarkedText&)>> steps_;
+  std::vector<std::function<MarkedText(const MarkedText&, Allowance&)>> steps_;
 };
 
 }  // namespace corral::tokenizer

@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "tokenizer/pattern_syntax.h"
 #include "tokenizer/unicode.h"
 
 namespace corral::tokenizer {
@@ -17,6 +18,7 @@ namespace {
 constexpr std::size_t kMaxPatternBytes = 4096;
 constexpr std::size_t kFreeRetries = 256;  // enough to find an ordinary word
 constexpr std::size_t kRetriesPerByte = 256;
+constexpr std::size_t kStackEntriesPerByte = 8;
 
 const OnigUChar* onig_bytes(std::string_view text) {
   return reinterpret_cast<const OnigUChar*>(text.data());
@@ -26,19 +28,27 @@ const OnigUChar* onig_bytes(std::string_view text) {
 // that needs more than the free retries runs again with more, charged to the text's budget.
 class Search {
  public:
-  Search(OnigRegex regex, std::string_view text)
-      : regex_(regex), text_(text), budget_(kRetriesPerByte * (text.size() + 64)) {}
+  Search(OnigRegex regex, std::string_view text, Allowance& allowance)
+      : regex_(regex),
+        text_(text),
+        budget_(kRetriesPerByte * (text.size() + 64)),
+        allowance_(allowance) {
+    onig_set_match_stack_limit_size_of_match_param(
+        limits_.get(),
+        static_cast<unsigned>(kStackEntriesPerByte * (text.size() + kMaxPatternBytes)));
+  }
 
   std::optional<TextRange> first_match_from(std::size_t offset) {
     const OnigUChar* begin = onig_bytes(text_);
     const OnigUChar* end = begin + text_.size();
     for (std::size_t retries = kFreeRetries;; retries *= 4) {
+      allowance_.check_time();
       onig_set_retry_limit_in_search_of_match_param(limits_.get(), retries);
       const int result = onig_search_with_param(regex_, begin, end, begin + offset, end,
                                                 region_.get(), ONIG_OPTION_NONE, limits_.get());
       if (result == ONIG_MISMATCH) return std::nullopt;
       if (result >= 0 && static_cast<std::size_t>(region_->beg[0]) >= offset) break;
-      if (retries * 4 > budget_) {
+      if (result == ONIGERR_MATCH_STACK_LIMIT_OVER || retries * 4 > budget_) {
         throw invalid("A pattern in tokenizer.json needs too much backtracking for this text.");
       }
       budget_ -= retries * 4;
@@ -51,6 +61,7 @@ class Search {
   OnigRegex regex_;
   std::string_view text_;
   std::size_t budget_;
+  Allowance& allowance_;
   std::unique_ptr<OnigMatchParam, void (*)(OnigMatchParam*)> limits_{onig_new_match_param(),
                                                                      onig_free_match_param};
   std::unique_ptr<OnigRegion, void (*)(OnigRegion*)> region_{
@@ -63,6 +74,7 @@ Pattern::Pattern(std::string_view source, Syntax syntax) {
   if (source.empty() || source.size() > kMaxPatternBytes) {
     throw invalid(concat("A pattern in tokenizer.json must be 1 to ", kMaxPatternBytes, " bytes."));
   }
+  if (syntax == Syntax::kRegex) check_pattern_syntax(source);
   // Compiling fills global tables; searching only reads.
   static std::mutex compiling;
   const std::lock_guard lock(compiling);
@@ -78,7 +90,8 @@ Pattern::Pattern(std::string_view source, Syntax syntax) {
   if (result != ONIG_NORMAL) {
     std::array<OnigUChar, ONIG_MAX_ERROR_MESSAGE_LEN> cause{};
     onig_error_code_to_str(cause.data(), result, &details);
-    throw invalid(concat("A pattern in tokenizer.json is not valid: ", cause.data(), "."));
+    throw invalid(concat("A pattern in tokenizer.json is not valid: ",
+                         excerpt(reinterpret_cast<const char*>(cause.data())), "."));
   }
   regex_.reset(regex, onig_free);
 }
@@ -88,10 +101,10 @@ Pattern Pattern::from_json(const Json& pattern) {
   return {pattern.at("String").get<std::string>(), Syntax::kLiteral};
 }
 
-std::vector<TextRange> Pattern::partition(std::string_view text) const {
+std::vector<TextRange> Pattern::partition(std::string_view text, Allowance& allowance) const {
   std::vector<TextRange> ranges;
   if (text.empty()) return ranges;
-  Search search(regex_.get(), text);
+  Search search(regex_.get(), text, allowance);
   std::size_t covered = 0;
   for (std::size_t offset = 0; offset <= text.size();) {
     const auto match = search.first_match_from(offset);

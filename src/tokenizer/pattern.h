@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/json.h"
+#include "tokenizer/allowance.h"
 
 struct re_pattern_buffer;
 
@@ -27,8 +28,8 @@ class Pattern {
   static Pattern from_json(const Json& pattern);
 
   // The matches and the gaps between them, in order. `text` is valid UTF-8. Throws if the search
-  // backtracks more than a fixed amount for each byte.
-  [[nodiscard]] std::vector<TextRange> partition(std::string_view text) const;
+  // backtracks more than a fixed amount for each byte, or outlasts the allowance.
+  [[nodiscard]] std::vector<TextRange> partition(std::string_view text, Allowance& allowance) const;
 
  private:
   std::shared_ptr<re_pattern_buffer> regex_;

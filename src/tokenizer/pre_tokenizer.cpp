@@ -32,9 +32,9 @@ bool stay_together(Delimiter delimiter, bool left_matched, bool right_matched) {
 }
 
 PreTokenizer::Step split_step(Pattern pattern, Delimiter delimiter, bool invert = false) {
-  return [pattern = std::move(pattern), delimiter, invert](Word word,
+  return [pattern = std::move(pattern), delimiter, invert](Word word, Allowance& allowance,
                                                            const PreTokenizer::Sink& emit) {
-    const std::vector<TextRange> ranges = pattern.partition(word.text);
+    const std::vector<TextRange> ranges = pattern.partition(word.text, allowance);
     const auto matched = [&](std::size_t i) { return ranges[i].matched != invert; };
     for (std::size_t i = 0; i < ranges.size(); ++i) {
       if (delimiter == Delimiter::kRemoved && matched(i)) continue;
@@ -47,11 +47,12 @@ PreTokenizer::Step split_step(Pattern pattern, Delimiter delimiter, bool invert 
 }
 
 PreTokenizer::Step prefix_step(std::string prefix, PrependScheme scheme) {
-  return [prefix = std::move(prefix), scheme](Word word, const PreTokenizer::Sink& emit) {
-    const bool wanted = scheme == PrependScheme::kAlways || word.starts_input;
-    if (wanted && !word.text.starts_with(prefix)) word.text.insert(0, prefix);
-    emit(std::move(word));
-  };
+  return
+      [prefix = std::move(prefix), scheme](Word word, Allowance&, const PreTokenizer::Sink& emit) {
+        const bool wanted = scheme == PrependScheme::kAlways || word.starts_input;
+        if (wanted && !word.text.starts_with(prefix)) word.text.insert(0, prefix);
+        emit(std::move(word));
+      };
 }
 
 }  // namespace
@@ -93,7 +94,7 @@ void PreTokenizer::add_byte_level(const Json& step) {
   if (step.value("use_regex", true)) {
     steps_.push_back(split_step({kByteLevelWords, Pattern::Syntax::kRegex}, Delimiter::kIsolated));
   }
-  steps_.emplace_back([](Word word, const Sink& emit) {
+  steps_.emplace_back([](Word word, Allowance&, const Sink& emit) {
     emit(Word{to_byte_characters(word.text), word.starts_input});
   });
 }
@@ -103,7 +104,7 @@ void PreTokenizer::add_metaspace(const Json& step) {
   if (space.empty() || first_character(space) != space) {
     throw unsupported("a Metaspace replacement that is not one character");
   }
-  steps_.emplace_back([space](Word word, const Sink& emit) {
+  steps_.emplace_back([space](Word word, Allowance&, const Sink& emit) {
     emit(Word{join(corral::split(word.text, ' '), space), word.starts_input});
   });
   if (const PrependScheme scheme = prepend_scheme(step); scheme != PrependScheme::kNever) {
@@ -114,10 +115,12 @@ void PreTokenizer::add_metaspace(const Json& step) {
   }
 }
 
-void PreTokenizer::run_from(std::size_t step, Word word, const Sink& sink) const {
+void PreTokenizer::run_from(std::size_t step, Word word, Allowance& allowance,
+                            const Sink& sink) const {
+  allowance.check_size(word.text.size());
   if (step == steps_.size()) return sink(std::move(word));
-  const auto next = [&](Word part) { run_from(step + 1, std::move(part), sink); };
-  steps_[step](std::move(word), std::cref(next));
+  const auto next = [&](Word part) { run_from(step + 1, std::move(part), allowance, sink); };
+  steps_[step](std::move(word), allowance, std::cref(next));
 }
 
 }  // namespace corral::tokenizer

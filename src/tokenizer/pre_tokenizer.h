@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/json.h"
+#include "tokenizer/allowance.h"
 
 namespace corral::tokenizer {
 
@@ -21,17 +22,19 @@ class PreTokenizer {
  public:
   using Sink = std::function<void(Word)>;
   // Passes on what one word becomes.
-  using Step = std::function<void(Word, const Sink&)>;
+  using Step = std::function<void(Word, Allowance&, const Sink&)>;
 
   explicit PreTokenizer(const Json& stage);
 
   // One word at a time, so that a long text never has all its words in memory.
-  void split(Word text, const Sink& sink) const { run_from(0, std::move(text), sink); }
+  void split(Word text, Allowance& allowance, const Sink& sink) const {
+    run_from(0, std::move(text), allowance, sink);
+  }
 
  private:
   void add_byte_level(const Json& step);
   void add_metaspace(const Json& step);
-  void run_from(std::size_t step, Word word, const Sink& sink) const;
+  void run_from(std::size_t step, Word word, Allowance& allowance, const Sink& sink) const;
 
   std::vector<Step> steps_;
 };

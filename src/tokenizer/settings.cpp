@@ -1,5 +1,6 @@
 #include "tokenizer/settings.h"
 
+#include "base/file_limits.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "tokenizer/bpe.h"
@@ -7,8 +8,6 @@
 
 namespace corral::tokenizer {
 namespace {
-
-constexpr std::uint64_t kMaxSettingsBytes = std::uint64_t{16} << 20;
 
 std::string token_text(const Json& token) {
   return token.is_object() ? token.at("content") : token;
@@ -50,15 +49,15 @@ void add_settings(const Json& file, Settings& settings) {
 Settings read_settings(const fs::path& folder) {
   Settings settings;
   for (const char* name : {"special_tokens_map.json", "tokenizer_config.json"}) {
-    if (!fs::exists(folder / name)) continue;
+    if (!fs::is_regular_file(folder / name)) continue;
     try {
-      add_settings(parse_json(read_file(folder / name, kMaxSettingsBytes), name), settings);
+      add_settings(read_json(folder / name), settings);
     } catch (const Json::exception& error) {
       throw malformed(name, error);
     }
   }
-  if (const fs::path path = folder / "chat_template.jinja"; fs::exists(path)) {
-    settings.chat_template = read_file(path, kMaxSettingsBytes);
+  if (const fs::path path = folder / "chat_template.jinja"; fs::is_regular_file(path)) {
+    settings.chat_template = read_file(path, kMaxSmallFileBytes);
   }
   return settings;
 }

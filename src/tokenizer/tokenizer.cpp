@@ -4,6 +4,7 @@
 #include <map>
 #include <utility>
 
+#include "base/file_limits.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "tokenizer/added_tokens.h"
@@ -19,12 +20,18 @@
 namespace corral::tokenizer {
 namespace {
 
-constexpr std::uint64_t kMaxTokenizerBytes = std::uint64_t{64} << 20;
+// A vocabulary of 262,144 tokens with twice as many merges has under half of this.
+constexpr std::size_t kMaxTokenizerValues = 4'000'000;
+constexpr std::size_t kMaxAddedTokens = 100'000;
 
 using AddedTokens = std::map<std::string, AddedToken, std::less<>>;
 
 // As in transformers, the settings can add tokens, and a token that has a role is special.
 AddedTokens collect_added_tokens(const Json& file, const Settings& settings, const Bpe& bpe) {
+  if (std::max(member(file, "added_tokens").size(), settings.added_tokens.size()) >
+      kMaxAddedTokens) {
+    throw unsupported(concat("over ", kMaxAddedTokens, " added tokens"));
+  }
   AddedTokens tokens;
   for (const Json& entry : member(file, "added_tokens")) {
     const AddedToken token = parse_added_token(entry, parse_token_id(entry.at("id")));
@@ -64,8 +71,8 @@ struct Tokenizer::Tables {
   std::vector<TokenId> end_of_text_ids;
   std::optional<TokenId> beginning_id;  // which a prompt holds once at most
 
-  Tables(const Json& file, const Settings& settings)
-      : bpe(file.at("model")),
+  Tables(const Json& file, const Settings& settings, Allowance allowance)
+      : bpe(file.at("model"), allowance),
         normalizer(member(file, "normalizer")),
         pre_tokenizer(member(file, "pre_tokenizer")),
         frame(parse_post_processor(member(file, "post_processor"))),
@@ -73,7 +80,7 @@ struct Tokenizer::Tables {
         added(collect_added_tokens(file, settings, bpe)),
         chat_template(settings.chat_template) {
     for (const auto& [token, id] : bpe.vocabulary()) set_spelling(id, token);
-    for (const auto& [content, token] : added) index(token);
+    for (const auto& [content, token] : added) index(token, allowance);
     assign_roles(settings);
   }
 
@@ -82,9 +89,12 @@ struct Tokenizer::Tables {
     token_bytes[id] = decoder.bytes_of(token);
   }
 
-  void index(const AddedToken& token) {
+  void index(const AddedToken& token, Allowance& allowance) {
+    allowance.check_time();
+    Allowance for_token = Allowance::for_text(token.content.size());
     const std::string spelling =
-        token.normalized ? normalizer.apply(template_text(token.content)).text() : token.content;
+        token.normalized ? normalizer.apply(template_text(token.content), for_token).text()
+                         : token.content;
     (token.normalized ? in_normalized_text : in_raw_text).add(token, spelling);
     set_spelling(token.id, spelling);
     if (token.special) special_ids.insert(token.id);
@@ -113,23 +123,27 @@ struct Tokenizer::Tables {
   [[nodiscard]] std::vector<TokenId> encode(const MarkedText& input,
                                             const TokenSet& avoided) const {
     if (!is_utf8(input.text())) throw invalid("The text is not valid UTF-8.");
+    Allowance allowance = Allowance::for_text(input.text().size());
     std::vector<TokenId> ids;
-    for (const auto& raw : in_raw_text.split(input)) {
+    for (const auto& raw : in_raw_text.split(input, allowance)) {
       if (raw.id) {
         ids.push_back(*raw.id);
         continue;
       }
       MarkedText between;
       between.append(input, raw.begin, raw.end);
-      between = normalizer.apply(std::move(between));
-      for (const auto& [begin, end, id] : in_normalized_text.split(between)) {
+      between = normalizer.apply(std::move(between), allowance);
+      for (const auto& [begin, end, id] : in_normalized_text.split(between, allowance)) {
         if (id) {
+          allowance.take(end - begin);
           ids.push_back(*id);
           continue;
         }
         Word text{between.text().substr(begin, end - begin), raw.begin == 0 && begin == 0};
-        pre_tokenizer.split(std::move(text),
-                            [&](const Word& word) { bpe.encode(word.text, avoided, ids); });
+        pre_tokenizer.split(std::move(text), allowance, [&](const Word& word) {
+          allowance.take(word.text.size());
+          bpe.encode(word.text, avoided, allowance, ids);
+        });
       }
     }
     return ids;
@@ -138,13 +152,14 @@ struct Tokenizer::Tables {
 
 Tokenizer::Tokenizer(const fs::path& folder) {
   constexpr std::string_view kName = "tokenizer.json";
-  if (!fs::exists(folder / kName)) {
+  if (!fs::is_regular_file(folder / kName)) {
     throw invalid(
         "The model has no tokenizer.json; saving its tokenizer with transformers makes one.");
   }
   try {
     tables_ = std::make_shared<const Tables>(
-        parse_json(read_file(folder / kName, kMaxTokenizerBytes), kName), read_settings(folder));
+        parse_json(read_file(folder / kName, kMaxTokenizerBytes), kName, kMaxTokenizerValues),
+        read_settings(folder), Allowance::for_loading());
   } catch (const Json::exception& error) {
     throw malformed(kName, error);
   }

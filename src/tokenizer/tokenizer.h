@@ -21,7 +21,7 @@ using TokenId = std::int32_t;
 enum class Specials { kWithout, kWith };
 
 // Immutable: any thread may call it, and copies share the tables. Encoding throws an Error for text
-// that is not UTF-8, or on which one of the tokenizer's patterns passes its work limit.
+// that is not UTF-8, or on which the tokenizer passes one of the limits in docs/limits.md.
 class Tokenizer {
  public:
   // Reads tokenizer.json and, where they exist, tokenizer_config.json, special_tokens_map.json and

@@ -8,8 +8,6 @@
 #include "engine/engine.h"
 
 namespace corral::worker {
-namespace {
-
 TokenIds encode_input(const std::string& text, const std::string& name, const Model& model,
                       tokenizer::Specials specials) {
   // Tokenizing megabytes takes seconds, and real text has about 4 bytes to a token.
@@ -21,8 +19,6 @@ TokenIds encode_input(const std::string& text, const std::string& name, const Mo
   }
   return model.tokenizer.encode(text, specials);
 }
-
-}  // namespace
 
 JsonReader request_fields(const Json& body, const std::string& what) {
   return {body, what, JsonReader::Names::kBare};

@@ -20,6 +20,10 @@ TokenIds parse_token_ids(const Json& list, const std::string& name);
 // Reads `add_special_tokens`.
 tokenizer::Specials specials_to_add(const JsonReader& fields);
 
+// Refuses a text that is far too long for the model's context.
+TokenIds encode_input(const std::string& text, const std::string& name, const Model& model,
+                      tokenizer::Specials specials);
+
 // A text, a list of token ids, or a list of those, as the engine's input. Tokenizing can take long.
 std::vector<TokenIds> parse_sequences(const Json& value, const std::string& name,
                                       const Model& model, tokenizer::Specials specials);

@@ -62,7 +62,7 @@ net::Task<net::Response> tokenize(const Model& model, const net::Request& http) 
     const tokenizer::Specials specials = specials_to_add(fields);
     fields.refuse_others({"prompt", "model"});
     Json reply;
-    reply["tokens"] = model.tokenizer.encode(required_string(body, "prompt"), specials);
+    reply["tokens"] = encode_input(required_string(body, "prompt"), "prompt", model, specials);
     reply["count"] = reply["tokens"].size();
     reply["max_model_len"] = model.summary.context_length;
     return net::json_response(reply);

@@ -5,6 +5,8 @@ import subprocess
 
 from support.paths import BUILD
 
+PROGRAM = BUILD / "tests/tokenizer/tokenizer_driver"
+
 
 class Refused(Exception):
     pass
@@ -21,7 +23,7 @@ def call(folder, operation, argument=None):
 def run(folder, batches):
     """Takes {operation: arguments} and gives {operation: results}, loading the tokenizer once."""
     done = subprocess.run(
-        [BUILD / "tests/tokenizer/tokenizer_driver", folder],
+        [PROGRAM, folder],
         input=json.dumps([[name, item] for name, items in batches.items() for item in items]),
         capture_output=True,
         encoding="utf-8",
