@@ -15,9 +15,20 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2")  # assertions stay on
 set(CMAKE_UNITY_BUILD ON)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
-add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -Werror)
+set(warnings -Wall -Wextra -Wshadow -Wno-missing-field-initializers -Werror)
 # GCC takes a file in a unity build for a header, and misreads Asio's allocator for coroutines.
-add_compile_options(-Wno-subobject-linkage -Wno-mismatched-new-delete)
+list(APPEND warnings -Wno-subobject-linkage -Wno-mismatched-new-delete)
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${warnings}>")
+
+option(CORRAL_CUDA "Build the CUDA back end, which needs NVIDIA's toolkit" OFF)
+if(CORRAL_CUDA)
+  # Later chips compile the PTX that comes with these.
+  set(CMAKE_CUDA_ARCHITECTURES 80 90 CACHE STRING "The GPUs to compile for")
+  set(CMAKE_CUDA_HOST_COMPILER ${CMAKE_CXX_COMPILER})
+  set(CMAKE_CUDA_STANDARD 20)
+  enable_language(CUDA)
+  find_package(CUDAToolkit REQUIRED)
+endif()
 
 # corral_library(NAME [GLUE] SOURCES ... [PUBLIC deps...] [PRIVATE deps...])
 #

@@ -10,7 +10,8 @@ sources() {
 }
 
 # tidy [FILE...]: lints the unity files that hold the named sources, or all of them. One pass over
-# a folder's headers instead of one for each file is what keeps a cold CI run short.
+# a folder's headers instead of one for each file is what keeps a cold CI run short. The
+# kernels are linted as the emulation compiles them.
 tidy() {
   local patterns=(-e '#include') file
   if (($#)); then
@@ -18,7 +19,7 @@ tidy() {
     for file; do patterns+=(-e "$(realpath "$file")"); done
   fi
   ninja -C "$build_dir" --quiet build.ninja >/dev/null
-  grep -o '"file": ".*/unity_[^"]*"' "$build_dir/compile_commands.json" | cut -d '"' -f 4 |
+  grep -o '"file": ".*/unity_[^"]*cxx"' "$build_dir/compile_commands.json" | cut -d '"' -f 4 |
     xargs -d '\n' grep -lF "${patterns[@]}" |
     xargs -d '\n' -n 1 -P "${CORRAL_BUILD_JOBS:-$(nproc)}" \
       clang-tidy --quiet -p "$build_dir" --config-file "$root/.clang-tidy" \
@@ -36,7 +37,7 @@ lint() {
     return
   fi
   cd "$root" || exit 1
-  sources '*.cpp' '*.h' | xargs -d '\n' clang-format --dry-run --Werror
+  sources '*.cpp' '*.h' '*.cu' '*.cuh' | xargs -d '\n' clang-format --dry-run --Werror
   sources run .ci/run '*.sh' | xargs -d '\n' shellcheck
   sources '.github/workflows/*' | xargs -d '\n' actionlint
   ruff format --check --quiet
@@ -50,6 +51,6 @@ format() {
     clang-format -i "$@"
     return
   fi
-  sources '*.cpp' '*.h' | xargs -d '\n' clang-format -i
+  sources '*.cpp' '*.h' '*.cu' '*.cuh' | xargs -d '\n' clang-format -i
   ruff format --quiet "$root"
 }

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "engine/architecture.h"
@@ -69,6 +70,14 @@ struct CacheShape {
 
   [[nodiscard]] int pages_for(int tokens) const { return (tokens + page_tokens - 1) / page_tokens; }
 };
+
+// A trunk needs one page and a branch another.
+inline void require_two_pages(std::uint64_t cache_bytes, std::uint64_t page_bytes) {
+  if (cache_bytes >= 2 * page_bytes) return;
+  throw invalid("A cache of " + std::to_string(cache_bytes) +
+                " bytes is too small for this model, which needs at least " +
+                std::to_string(2 * page_bytes) + ".");
+}
 
 class Backend {
  public:

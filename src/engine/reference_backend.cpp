@@ -22,13 +22,6 @@ void add_scaled(std::span<float> sum, std::span<const float> term, double scale 
   for (std::size_t i = 0; i < term.size(); ++i) sum[i] += static_cast<float>(scale * term[i]);
 }
 
-float log_sum_exp(const Vector& values) {
-  const float top = std::ranges::max(values);
-  double sum = 0;
-  for (const float value : values) sum += std::exp(value - top);
-  return top + static_cast<float>(std::log(sum));
-}
-
 // The index-th of the equal pieces that `values` is made of.
 template <typename Values>
 auto piece(Values& values, std::size_t index, std::size_t width) {

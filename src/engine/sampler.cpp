@@ -8,8 +8,6 @@
 namespace corral::engine {
 namespace {
 
-constexpr float kGreedyBelowTemperature = 1e-5F;
-
 struct Choice {
   float weight;  // a logit until `weigh` has run
   TokenId id;
@@ -18,16 +16,6 @@ struct Choice {
 constexpr auto kLikelier = [](const Choice& a, const Choice& b) {
   return a.weight != b.weight ? a.weight > b.weight : a.id < b.id;
 };
-
-std::vector<float> penalize(std::span<const float> logits, const Draw& draw) {
-  std::map<TokenId, float> counts;
-  for (const TokenId id : draw.history) ++counts[id];
-  std::vector<float> penalized(logits.begin(), logits.end());
-  for (const auto& [id, count] : counts) {
-    penalized[id] -= draw.params.presence_penalty + draw.params.frequency_penalty * count;
-  }
-  return penalized;
-}
 
 // The k likeliest, in no order. Nearly every token costs one comparison with the weakest kept.
 std::vector<Choice> keep_top_k(std::span<const float> logits, int k) {
@@ -49,7 +37,7 @@ std::vector<Choice> keep_top_k(std::span<const float> logits, int k) {
 // Turns logits into probabilities relative to the likeliest token's.
 void weigh(std::vector<Choice>& choices, float temperature) {
   const float top = std::ranges::min(choices, kLikelier).weight;
-  for (Choice& choice : choices) choice.weight = std::exp((choice.weight - top) / temperature);
+  for (Choice& choice : choices) choice.weight = relative_weight(choice.weight, top, temperature);
 }
 
 double total_weight(const std::vector<Choice>& choices) {
@@ -73,14 +61,40 @@ void keep_top_p(std::vector<Choice>& choices, float top_p) {
 
 }  // namespace
 
+std::vector<Penalty> penalties_of(const Draw& draw) {
+  const SamplingParams& params = draw.params;
+  if (params.presence_penalty == 0 && params.frequency_penalty == 0) return {};
+  std::map<TokenId, float> counts;
+  for (const TokenId id : draw.history) ++counts[id];
+  std::vector<Penalty> penalties;
+  penalties.reserve(counts.size());
+  for (const auto& [id, count] : counts) {
+    penalties.push_back({id, params.presence_penalty + params.frequency_penalty * count});
+  }
+  return penalties;
+}
+
+float log_sum_exp(std::span<const float> values) {
+  const float top = std::ranges::max(values);
+  double sum = 0;
+  for (const float value : values) sum += std::exp(value - top);
+  return top + static_cast<float>(std::log(sum));
+}
+
+void require_finite_output(float value) {
+  if (std::isfinite(value)) return;
+  throw internal("The model's output is not a finite number; its weights are probably broken.");
+}
+
 TokenId sample(std::span<const float> logits, const Draw& draw) {
   const SamplingParams& params = draw.params;
   std::vector<float> penalized;
-  if (params.presence_penalty != 0 || params.frequency_penalty != 0) {
-    penalized = penalize(logits, draw);
+  if (const std::vector<Penalty> penalties = penalties_of(draw); !penalties.empty()) {
+    penalized.assign(logits.begin(), logits.end());
+    for (const Penalty& penalty : penalties) penalized[penalty.id] -= penalty.amount;
     logits = penalized;
   }
-  if (params.temperature < kGreedyBelowTemperature) return keep_top_k(logits, 1).front().id;
+  if (is_greedy(params)) return keep_top_k(logits, 1).front().id;
 
   // Min-p and top-k both cut the same order from below, so the cheaper one can go first.
   const int size = static_cast<int>(logits.size());
@@ -100,16 +114,14 @@ TokenId sample(std::span<const float> logits, const Draw& draw) {
   return std::ranges::min(choices, kLikelier).id;
 }
 
-ReadoutResult read_out(std::span<const float> outputs, float log_sum_exp, const Readout& readout,
+ReadoutResult read_out(std::span<const float> outputs, float log_total, const Readout& readout,
                        int sampleable_ids) {
-  if (!std::isfinite(log_sum_exp)) {
-    throw internal("The model's output is not a finite number; its weights are probably broken.");
-  }
+  require_finite_output(log_total);
   ReadoutResult result;
   if (readout.draws.empty()) result.raw.assign(outputs.begin(), outputs.end());
   for (const Draw& draw : readout.draws) {
     const TokenId id = sample(outputs.first(sampleable_ids), draw);
-    result.samples.push_back({id, outputs[id] - log_sum_exp});
+    result.samples.push_back({id, outputs[id] - log_total});
   }
   return result;
 }

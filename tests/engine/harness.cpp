@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 namespace corral::test {
 
@@ -40,21 +39,6 @@ engine::Outcome score(engine::Engine& engine, const std::vector<Tokens>& sequenc
   const auto promise = std::make_shared<std::promise<engine::Outcome>>();
   engine.score(sequences, [=](engine::Outcome outcome) { promise->set_value(std::move(outcome)); });
   return promise->get_future().get();
-}
-
-Table raw_outputs(engine::Backend& backend, const Tokens& tokens, int step_tokens) {
-  const int size = static_cast<int>(tokens.size());
-  std::vector<engine::PageId> pages(backend.cache_shape.pages_for(size));
-  std::iota(pages.rbegin(), pages.rend(), 0);
-  Table outputs;
-  for (int position = 0; position < size; position += step_tokens) {
-    const int count = std::min(step_tokens, size - position);
-    const engine::Segment segment{std::span(tokens).subspan(position, count), position, pages};
-    engine::Step step{.groups = {{.segments = {segment}}}};
-    for (int row = 0; row < count; ++row) step.readouts.push_back({.row = row});
-    for (auto& result : backend.run(step)) outputs.push_back(std::move(result.raw));
-  }
-  return outputs;
 }
 
 void for_each_instruction_set(const std::function<void()>& body) {

@@ -9,7 +9,7 @@
 #include <span>
 #include <vector>
 
-#include "engine/backend.h"
+#include "engine/agreement.h"
 #include "engine/engine.h"
 
 namespace corral::test {
@@ -35,8 +35,7 @@ Pending start(engine::Engine& engine, const engine::GenerateRequest& request,
 Generated generate(engine::Engine& engine, const engine::GenerateRequest& request);
 engine::Outcome score(engine::Engine& engine, const std::vector<Tokens>& sequences);
 
-// The head's raw output after each token, computed `step_tokens` at a time in pages out of order.
-Table raw_outputs(engine::Backend& backend, const Tokens& tokens, int step_tokens);
+using engine::raw_outputs;
 
 // Runs `body` once for each instruction set that the kernels have and this processor runs.
 void for_each_instruction_set(const std::function<void()>& body);

@@ -10,17 +10,6 @@ namespace {
 
 constexpr int kVocab = 75;
 
-// From -127 to 127.
-int noise(const engine::TensorSpec& tensor, std::size_t index) {
-  const std::size_t mixed = (std::hash<std::string>()(tensor.name) + index) * 0x9e3779b97f4a7c15;
-  return static_cast<int>(((mixed ^ (mixed >> 29)) * 0xbf58476d1ce4e5b9 >> 32) % 255) - 127;
-}
-
-engine::Bfloat16 scale_at(const engine::TensorSpec& tensor, std::size_t index) {
-  const auto wobble = static_cast<float>(noise(tensor, ~(index / engine::kInt8Group)));
-  return engine::to_bfloat16((1 + wobble / 256) / 512);
-}
-
 }  // namespace
 
 engine::Architecture small_llama() {
@@ -52,27 +41,6 @@ engine::Architecture small_gpt2() {
           .qkv_bias = true,
           .attention_out_bias = true,
           .mlp_bias = true};
-}
-
-void RandomWeights::read_floats(const engine::TensorSpec& tensor, int first_row,
-                                std::span<float> values) const {
-  std::size_t index = static_cast<std::size_t>(first_row) * tensor.cols;
-  for (float& value : values) {
-    value =
-        static_cast<float>(noise(tensor, index)) * engine::from_bfloat16(scale_at(tensor, index));
-    if (tensor.is_vector && !tensor.is_bias) value += 1;
-    ++index;
-  }
-}
-
-void RandomWeights::read_int8(const engine::TensorSpec& tensor, int first_row,
-                              std::span<std::int8_t> values,
-                              std::span<engine::Bfloat16> scales) const {
-  const std::size_t first = static_cast<std::size_t>(first_row) * tensor.cols;
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    values[i] = static_cast<std::int8_t>(noise(tensor, first + i));
-    scales[i / engine::kInt8Group] = scale_at(tensor, first + i);
-  }
 }
 
 std::unique_ptr<engine::Backend> cpu_backend(const engine::Architecture& model, bool int8,

@@ -5,7 +5,7 @@
 
 #include "engine/backend.h"
 #include "engine/harness.h"
-#include "engine/tensors.h"
+#include "engine/random_weights.h"
 
 namespace corral::test {
 
@@ -13,14 +13,7 @@ namespace corral::test {
 engine::Architecture small_llama();
 engine::Architecture small_gpt2();
 
-// The same on every run. Quantizable tensors are exact in int8, so both reads give the same model.
-class RandomWeights : public engine::WeightReader {
- public:
-  void read_floats(const engine::TensorSpec& tensor, int first_row,
-                   std::span<float> values) const override;
-  void read_int8(const engine::TensorSpec& tensor, int first_row, std::span<std::int8_t> values,
-                 std::span<engine::Bfloat16> scales) const override;
-};
+using engine::RandomWeights;
 
 std::unique_ptr<engine::Backend> cpu_backend(const engine::Architecture& model, bool int8 = false,
                                              int cache_tokens = 4096, int threads = 2);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <string>
 #include <vector>
 
 #include "engine/cpu/attention.h"
@@ -210,11 +209,7 @@ std::unique_ptr<Backend> make_cpu_backend(const Architecture& architecture,
   const int page_tokens = best_kernels().tile;
   const std::uint64_t page_bytes = cache_bytes_per_token(architecture, options.int8) * page_tokens;
   const auto pages = static_cast<int>(std::min(options.cache_bytes / page_bytes, kMaxPages));
-  if (pages < 2) {
-    throw invalid("A cache of " + std::to_string(options.cache_bytes) +
-                  " bytes is too small for this model, which needs at least " +
-                  std::to_string(2 * page_bytes) + ".");
-  }
+  require_two_pages(options.cache_bytes, page_bytes);
   return std::make_unique<CpuBackend>(architecture, weights, options,
                                       CacheShape{pages, page_tokens});
 }

@@ -1,0 +1,55 @@
+#!/usr/bin/env bash
+# gpu.sh [check] [sanitize] [12b] [24b]
+#
+# Builds the engine alone, with this machine's CMake, compiler and CUDA toolkit, then checks and
+# measures it on the GPU: the named parts, or all. A part that fails does not stop the next.
+set -euo pipefail
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+build=${CORRAL_BUILD_DIR:-$root/build}/gpu
+
+(($#)) || set -- check sanitize 12b 24b
+for part; do
+  [[ $part =~ ^(check|sanitize|12b|24b)$ ]] && continue
+  echo "There is no part '$part'; name check, sanitize, 12b or 24b, or none for all." >&2
+  exit 2
+done
+PATH=$PATH:/usr/local/cuda/bin
+for tool in cmake nvcc; do
+  type -P $tool >/dev/null && continue
+  echo "This needs CMake and NVIDIA's CUDA toolkit, and $tool is not on PATH." >&2
+  exit 2
+done
+
+cmake -S "$root/src/engine" -B "$build" --log-level=WARNING -DCORRAL_CUDA=ON
+cmake --build "$build" -j "${CORRAL_BUILD_JOBS:-$(nproc)}"
+
+failed=()
+# attempt NAME SECONDS COMMAND...: the limits add up to 8 minutes.
+attempt() {
+  printf '\n== %s\n' "$1"
+  timeout "${@:2}" || failed+=("$1 (status $?)")
+}
+
+# cuBLASLt probes the driver with calls that fail, and its kernels' races are not ours to judge.
+sanitize() {
+  attempt "$1" 60 compute-sanitizer --tool "$@" --error-exitcode 1 --report-api-errors no \
+    --print-limit 10 "$build/checks/gpu_check" --brief
+}
+
+for part; do
+  case $part in
+    check) attempt check 60 "$build/checks/gpu_check" ;;
+    sanitize)
+      sanitize memcheck
+      sanitize racecheck --kernel-name kns=corral
+      sanitize synccheck --kernel-name kns=corral
+      ;;
+    *) attempt "$part" 120 "$build/checks/gpu_benchmark" "$part" ;;
+  esac
+done
+
+if ((${#failed[@]})); then
+  printf '\nFailed: %s' "${failed[@]}" >&2
+  echo >&2
+  exit 1
+fi

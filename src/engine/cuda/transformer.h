@@ -1,0 +1,56 @@
+// A model on the GPU: its weights, the memory that a step works in, and the forward pass.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "engine/cuda/device_sampler.h"
+#include "engine/cuda/matrix.h"
+
+namespace corral::engine::cuda {
+
+class Transformer {
+ public:
+  // Takes all that the largest step needs but its lists, so that what is free afterwards can go to
+  // the cache.
+  Transformer(const Architecture& model, const WeightSource& source, Precision precision);
+
+  // As Backend::run, but for the copies. The cache is [page][layer], then as AttentionState says.
+  std::vector<ReadoutResult> run(const Step& step, Bfloat16* cache);
+
+ private:
+  struct Norm {
+    DeviceArray<float> weight, bias;
+  };
+  struct Layer {
+    Norm attention_norm, query_norm, key_norm, mlp_norm;
+    Matrix qkv, attention_out, mlp_in, mlp_out;
+  };
+
+  void reserve_step();
+  [[nodiscard]] NormWeights weights_of(const Norm& norm) const;
+  [[nodiscard]] const Matrix& head() const { return model_.tied_head ? embedding_ : head_; }
+
+  Product project(const Norm& norm, const Matrix& matrix, int rows);
+  void add_attention(const Layer& layer, const AttentionState& state, int tasks);
+  void add_mlp(const Layer& layer, int rows);
+  std::vector<ReadoutResult> read_head(std::span<const Readout> readouts, int sampleable_ids);
+
+  Architecture model_;
+  Matrix embedding_, positions_, head_;
+  std::vector<Layer> layers_;
+  Norm final_norm_;
+  DeviceArray<float> frequencies_;
+
+  Multiplier multiplier_;
+  DeviceSampler sampler_;
+  // A kernel reads the product of one of these, with its scales, while it writes the other.
+  RowBuffer normalized_, inner_;
+  DeviceArray<float> residual_, queries_, partials_, log_totals_;
+  DeviceArray<Row> rows_;
+  DeviceArray<PageId> pages_;
+  DeviceArray<AttentionTask> tasks_;
+  DeviceArray<int> picked_;
+};
+
+}  // namespace corral::engine::cuda

@@ -1,0 +1,292 @@
+// gpu_check [--brief]
+//
+// Checks the CUDA back end, with a line for each check. It needs no library, not even GoogleTest.
+// --brief still runs every kernel in every precision, and is for slow tools such as sanitizers.
+#include <algorithm>
+#include <cmath>
+#include <cstdio>
+#include <functional>
+#include <limits>
+#include <numeric>
+#include <random>
+#include <string>
+
+#include "engine/cuda/device_sampler.h"
+#include "engine/cuda/matrix.h"
+#include "engine/cuda/self_check.h"
+#include "engine/cuda/unchecked_backend.h"
+#include "engine/random_weights.h"
+#include "engine/sampler.h"
+#include "reference_checkpoint.h"
+
+namespace corral::test {
+namespace {
+
+using namespace engine;
+using cuda::Precision;
+
+struct Kind {
+  Precision precision;
+  const char* name;
+  // Limits on the relative_error. The reference checkpoints have large weights, so that mistakes
+  // show, and they magnify one product's rounding up to fifteen times.
+  double product_limit;
+  double checkpoint_limit;
+};
+
+class Checks {
+ public:
+  Checks() {
+    const cuda::Card card = cuda::find_card();
+    std::printf("Checking on: %s\n", card.name.c_str());
+    if (card.has_fp8) kinds.push_back({Precision::kFp8, "fp8", 0.06, 0.6});
+    if (!card.has_fp8) std::printf("It has no FP8, so that is left out.\n");
+  }
+
+  // A check that throws fails, and the rest still run.
+  void at_most(const std::string& name, double limit, const std::function<double()>& measure) {
+    try {
+      const double found = measure();
+      std::printf("%-4s %-66s %.4f (at most %g)\n", found <= limit ? "ok" : "FAIL", name.c_str(),
+                  found, limit);
+      if (!(found <= limit)) ++failures;
+    } catch (const std::exception& error) {
+      std::printf("FAIL %s: %s\n", name.c_str(), error.what());
+      ++failures;
+    }
+    std::fflush(stdout);
+  }
+
+  void refuses(const std::string& name, const char* words, const std::function<void()>& attempt) {
+    at_most("refuses " + name, 0, [&] {
+      try {
+        attempt();
+      } catch (const Error& error) {
+        if (std::string_view(error.what()).find(words) == std::string_view::npos) throw;
+        return 0;
+      }
+      throw internal("It was not refused.");
+    });
+  }
+
+  std::vector<Kind> kinds{{Precision::kBfloat16, "bfloat16", 0.004, 0.04},
+                          {Precision::kInt8, "int8", 0.004, 0.15}};
+  int failures = 0;
+};
+
+std::unique_ptr<Backend> on_device(const Architecture& model, const WeightReader& weights,
+                                   Precision precision = Precision::kBfloat16) {
+  return cuda::make_unchecked_backend(model, cuda::HostWeights(weights), {precision, 1 << 20});
+}
+
+// Tokens differ a millionfold in size, which a scale that spanned them would not survive.
+double product_error(Precision precision, int tokens, int outputs, int width) {
+  const TensorSpec matrix{
+      .name = "matrix", .role = Role::kMlpOut, .rows = outputs, .cols = width, .quantizable = true};
+  const TensorSpec inputs{.name = "inputs", .rows = tokens, .cols = matrix.cols};
+  const auto size_of = [](std::size_t token) { return token % 2 == 0 ? 1e-3F : 1e3F; };
+  const RandomWeights random;
+  const std::vector<float> weights = read_stacked(random, {matrix});
+  const std::vector<float> plain = read_stacked(random, {inputs});
+  std::vector<float> sized = plain;
+  for (std::size_t i = 0; i < sized.size(); ++i) sized[i] *= size_of(i / matrix.cols);
+
+  const cuda::Matrix loaded(cuda::HostWeights(random), {matrix}, {}, precision);
+  cuda::RowBuffer buffer;
+  const cuda::PackedRows in = loaded.input(buffer, tokens);
+  cuda::DeviceArray<float> uploaded;
+  pack_floats(uploaded.upload(sized), tokens, in);
+  const std::size_t count = static_cast<std::size_t>(tokens) * matrix.rows;
+  cuda::DeviceArray<float> products(count);
+  products.zero();
+  cuda::Multiplier multiplier;
+  add_product(multiplier.multiply(loaded, in, tokens), tokens, matrix.rows, products.data());
+  const std::vector<float> sums = cuda::copy_to_host(products.data(), count);
+
+  Outputs found(tokens);
+  Outputs expected(tokens);
+  for (std::size_t i = 0; i < count; ++i) {
+    const std::size_t token = i / matrix.rows;
+    const float* x = &plain[token * matrix.cols];
+    const float* row = &weights[i % matrix.rows * matrix.cols];
+    found[token].push_back(sums[i] / size_of(token));
+    expected[token].push_back(static_cast<float>(std::inner_product(x, x + matrix.cols, row, 0.0)));
+  }
+  return relative_error(found, expected);
+}
+
+void check_products(Checks& checks) {
+  for (const Kind& kind : checks.kinds) {
+    const auto check = [&](int tokens, int outputs, int width) {
+      const std::string shape =
+          std::to_string(tokens) + " x " + std::to_string(width) + " x " + std::to_string(outputs);
+      checks.at_most("a product of " + shape + ": " + kind.name + " against the CPU",
+                     kind.product_limit,
+                     [&] { return product_error(kind.precision, tokens, outputs, width); });
+    };
+    check(1, 200, 2080);
+    check(11, 200, 2080);
+    check(35, 4200, 96);  // int8 takes two slabs
+  }
+}
+
+Outputs as_one_row(const Outputs& outputs) {
+  Outputs joined(1);
+  for (const auto& row : outputs) joined[0].insert(joined[0].end(), row.begin(), row.end());
+  return joined;
+}
+
+void check_reference_checkpoint(Checks& checks, const std::string& name) {
+  const ReferenceCheckpoint model(std::filesystem::path(CORRAL_REFERENCE_DIR) / name);
+  Outputs in_bfloat16;
+  for (const Kind& kind : checks.kinds) {
+    const bool is_first = kind.precision == Precision::kBfloat16;
+    const char* against = is_first ? " against transformers" : " against bfloat16";
+    checks.at_most(name + ": " + kind.name + against, kind.checkpoint_limit, [&] {
+      const Outputs found = model.outputs_of(on_device(model.architecture, model, kind.precision));
+      if (is_first) in_bfloat16 = found;
+      return relative_error(as_one_row(found),
+                            as_one_row(is_first ? model.expected() : in_bfloat16));
+    });
+  }
+}
+
+// The name says what the shape is for.
+std::map<std::string, Architecture> awkward_shapes() {
+  const Architecture plain{.layers = 1,
+                           .hidden = 32,
+                           .intermediate = 32,
+                           .heads = 2,
+                           .kv_heads = 1,
+                           .head_dim = 16,
+                           .vocab = 75,
+                           .context = kAgreementTokens,
+                           .norm_epsilon = 1e-5F};
+  const auto changed = [&](const std::function<void(Architecture&)>& change) {
+    Architecture model = plain;
+    change(model);
+    return model;
+  };
+  const auto as_gpt2 = [](Architecture& a) {
+    a.family = Family::kGpt2;
+    a.kv_heads = a.heads;
+    a.tied_head = a.qkv_bias = a.attention_out_bias = a.mlp_bias = true;
+    a.head_dim = 64;
+  };
+  return {
+      {"the start-up check of Mistral-Nemo",
+       cuda::miniature_of(changed([](auto& a) { a.heads = 4, a.head_dim = 128; }))},
+      {"the start-up check of GPT-2", cuda::miniature_of(changed(as_gpt2))},
+      {"heads wider than a warp's reach", changed([](auto& a) { a.head_dim = 132; })},
+      {"odd widths, and 7 heads to a key",
+       changed([](auto& a) { a.hidden = 37, a.intermediate = 70, a.heads = 7, a.head_dim = 6; })},
+      {"hidden states, with normalised heads",
+       changed([](auto& a) { a.headless = a.qk_norm = true; })},
+  };
+}
+
+void check_scheduled_steps(Checks& checks, const std::string& name, const Architecture& model) {
+  for (const Kind& kind : checks.kinds) {
+    checks.at_most(name + ": " + kind.name + " against the CPU", tolerated_error(kind.precision),
+                   [&] {
+                     const Agreement agreement = cuda::agreement_on_device(model, kind.precision);
+                     if (agreement.wrong_samples > 0)
+                       throw internal("Its samples are not the CPU's.");
+                     return agreement.error;
+                   });
+  }
+}
+
+// The count of draws that differ from the host's.
+int wrong_draws(int vocab, int draws_per_rule) {
+  const std::vector<SamplingParams> rules{
+      {.temperature = 0},
+      {.temperature = 0, .presence_penalty = 2},
+      {},
+      {.top_k = 1},
+      {.top_k = 40, .presence_penalty = 0.5F, .frequency_penalty = -0.3F},
+      {.temperature = 0.7F, .top_p = 0.8F},
+      {.temperature = 1e-4F, .top_p = 0.001F, .top_k = 1 << 30},
+      {.temperature = 2, .min_p = 0.1F},
+      {.temperature = 5, .top_p = 0.5F, .top_k = 25, .min_p = 0.02F, .frequency_penalty = 1},
+  };
+  const int sampleable_ids = vocab - 3;
+  std::mt19937 random(vocab);
+  const auto uniform = [&] { return static_cast<double>(random()) * 0x1p-32; };
+  // In sixteenths, so that the cut-offs meet ties.
+  std::vector<float> logits(vocab);
+  for (float& logit : logits) {
+    logit = static_cast<float>(std::round(-32 * std::log(1 - uniform())) / 16 - 3);
+  }
+  const auto top = std::max_element(logits.begin(), logits.begin() + sampleable_ids);
+  const auto favourite = static_cast<TokenId>(top - logits.begin());
+  logits.back() = *top + 1;
+  const std::vector<TokenId> history{favourite, 0, favourite, 7};
+
+  std::vector<Readout> readouts(1);
+  for (const SamplingParams& rule : rules) {
+    for (int i = 0; i < draws_per_rule; ++i)
+      readouts[0].draws.push_back({rule, history, uniform()});
+  }
+  cuda::DeviceArray<float> uploaded;
+  const auto found = cuda::DeviceSampler(vocab).read_out(
+      {uploaded.upload(logits), vocab, vocab, sampleable_ids}, readouts);
+  return count_wrong_samples(found[0], logits, readouts[0], sampleable_ids);
+}
+
+class OverflowingWeights : public RandomWeights {
+  void read_floats(const TensorSpec& tensor, int first_row,
+                   std::span<float> values) const override {
+    RandomWeights::read_floats(tensor, first_row, values);
+    if (tensor.role == Role::kMlpIn) std::ranges::fill(values, std::numeric_limits<float>::max());
+  }
+};
+
+void check_refusals(Checks& checks) {
+  Architecture model = awkward_shapes().at("odd widths, and 7 heads to a key");
+  checks.refuses("outputs that are not numbers", "not a finite number", [&] {
+    const std::vector<TokenId> tokens{1, 2, 3};
+    const std::vector<PageId> pages{0};
+    on_device(model, OverflowingWeights())
+        ->run({.groups = {{.segments = {{tokens, 0, pages}}}},
+               .readouts = {{.row = 2, .draws = {{.params = {.top_p = 0.5F, .top_k = 5}}}}},
+               .sampleable_ids = model.vocab});
+  });
+  model.hidden = model.intermediate = 1 << 20;
+  checks.refuses("a model that does not fit", "of GPU memory",
+                 [&] { on_device(model, RandomWeights()); });
+}
+
+int run_checks(bool is_brief) {
+  Checks checks;
+  check_products(checks);
+  for (const std::string name :
+       {"llama2", "llama3", "mistral", "qwen2", "qwen3", "gpt2", "llama-score", "mistral-score",
+        "qwen2-score", "qwen3-score", "gpt2-score"}) {
+    if (!is_brief || name == "qwen3-score") check_reference_checkpoint(checks, name);
+  }
+  for (const auto& [name, model] : awkward_shapes()) {
+    if (!is_brief || name.starts_with("the start-up")) check_scheduled_steps(checks, name, model);
+  }
+  checks.at_most("draws unlike the CPU's, of 360 from 50 tokens", 0,
+                 [] { return wrong_draws(50, 40); });
+  if (!is_brief) {
+    checks.at_most("draws unlike the CPU's, of 27 from 131,072 tokens", 0,
+                   [] { return wrong_draws(131072, 3); });
+  }
+  check_refusals(checks);
+  std::printf("%d checks failed.\n", checks.failures);
+  return checks.failures == 0 ? 0 : 1;
+}
+
+}  // namespace
+}  // namespace corral::test
+
+int main(int count, char** arguments) {
+  try {
+    return corral::test::run_checks(count > 1 && std::string_view(arguments[1]) == "--brief");
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "%s\n", error.what());
+    return 2;
+  }
+}

@@ -1,0 +1,19 @@
+// See cuda_runtime.h.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+
+enum __nv_saturation_t { __NV_SATFINITE };
+enum __nv_fp8_interpretation_t { __NV_E4M3 };
+
+// Rounds to the nearest, and ties to even.
+inline unsigned char __nv_cvt_float_to_fp8(float value, __nv_saturation_t /*saturation*/,
+                                           __nv_fp8_interpretation_t /*kind*/) {
+  if (std::isnan(value)) return 0x7f;
+  const float size = std::min(std::abs(value), 448.0F);
+  const int exponent = std::max(std::ilogb(size), -6);
+  // Counted from 0 rather than from 2^exponent, so that a carry lands in the exponent's bits.
+  const auto eighths = static_cast<int>(std::nearbyint(std::ldexp(size, 3 - exponent)));
+  return (std::signbit(value) ? 0x80 : 0) | (8 * (exponent + 6) + eighths);
+}
