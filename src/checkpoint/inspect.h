@@ -15,13 +15,16 @@ namespace corral::checkpoint {
 // Part of an artifact's name. It changes whenever the same source would give different files.
 inline constexpr int kArtifactFormatVersion = 1;
 
+enum class Device { kCpu, kCuda };
+
 enum class Quantization {
-  kNone,  // float32 arithmetic and cache
+  kNone,  // float32 arithmetic and cache on a CPU, bfloat16 on a GPU
   kInt8,
+  kFp8,  // made on a GPU as the model loads, so no artifact has it
 };
 
-// "none" or "int8". Refuses "fp8", which a CPU cannot run, and anything else.
-Quantization parse_quantization(std::string_view name);
+// "none", "int8" or, for a GPU, "fp8". Refuses anything else.
+Quantization parse_quantization(std::string_view name, Device device = Device::kCpu);
 std::string_view to_string(Quantization quantization);
 
 struct ModelSummary {
@@ -57,11 +60,12 @@ inline constexpr std::uint64_t kDefaultCacheBytes = std::uint64_t{256} << 20;
 
 struct Footprint {
   std::uint64_t artifact_bytes = 0;
-  std::uint64_t worker_memory_bytes = 0;  // with a full cache
+  std::uint64_t worker_memory_bytes = 0;  // with a full cache; a GPU's memory counts too
 };
 
 // With no limit, the cache is the one that a worker takes by default.
 Footprint estimate_footprint(const Json& config, Quantization quantization,
-                             std::optional<std::uint64_t> cache_limit_bytes);
+                             std::optional<std::uint64_t> cache_limit_bytes,
+                             Device device = Device::kCpu);
 
 }  // namespace corral::checkpoint

@@ -13,12 +13,13 @@
 namespace corral::checkpoint {
 
 struct LoadOptions {
-  // Nothing means an artifact's own, and int8 for a Hugging Face checkpoint, which is then
-  // quantized as it loads. An int8 artifact refuses kNone.
+  Device device = Device::kCpu;
+  // Nothing means an artifact's own, and the device's best 8-bit kind for a Hugging Face
+  // checkpoint, which is then quantized as it loads. An int8 artifact refuses the others.
   std::optional<Quantization> quantization;
   int threads = 0;  // 0 means one for each core
-  // Memory is taken as the cache fills. Nothing means kDefaultCacheBytes, or what 8,192 tokens need
-  // if that is more.
+  // The cache's limit. On a CPU memory is taken as it fills, and nothing means kDefaultCacheBytes,
+  // or what 8,192 tokens need if that is more. For a GPU, see CudaOptions.
   std::optional<std::uint64_t> cache_bytes;
   // The tokenizer's size, and its own end-of-text ids, which are added to those of the configs.
   int sampleable_ids = 0;

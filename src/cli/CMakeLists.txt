@@ -11,8 +11,8 @@ corral_library(cli_rate
 corral_library(cli_engine GLUE
   SOURCES model_folder.cpp quantize_command.cpp train_command.cpp worker_command.cpp
   PUBLIC corral_cli_core
-  PRIVATE corral_artifacts corral_checkpoint corral_cli_client corral_formats_examples
-          corral_formats_submission corral_worker)
+  PRIVATE corral_artifacts corral_checkpoint corral_cli_client corral_engine_cuda
+          corral_formats_examples corral_formats_submission corral_worker)
 
 corral_library(cli_client GLUE
   SOURCES admin_commands.cpp api_client.cpp chat_command.cpp decision_commands.cpp demo.cpp

@@ -48,11 +48,11 @@ fs::path model_folder(const std::string& name) {
   return folder;
 }
 
-checkpoint::LoadOptions load_options(const Arguments& arguments) {
-  checkpoint::LoadOptions options;
+checkpoint::LoadOptions load_options(const Arguments& arguments, checkpoint::Device device) {
+  checkpoint::LoadOptions options{.device = device};
   options.threads = static_cast<int>(arguments.integer("--threads", 1, 1024).value_or(0));
   if (arguments.has("--quantization")) {
-    options.quantization = checkpoint::parse_quantization(arguments.text("--quantization"));
+    options.quantization = checkpoint::parse_quantization(arguments.text("--quantization"), device);
   }
   return options;
 }

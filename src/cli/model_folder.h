@@ -15,13 +15,14 @@ fs::path model_folder(const std::string& name);
 
 inline const Option kEngineQuantizationOption{
     "--quantization",
-    "none, int8 or fp8 (default: an artifact's own, else int8)",
+    "none, int8, or fp8 on a GPU (default: an artifact's own, else 8 bits)",
     Option::kValue,
-    {"none", "int8"}};
+    {"none", "int8", "fp8"}};
 inline const Option kThreadsOption{"--threads",
                                    "Threads that compute (default: one for each core)"};
 
 // From those two options.
-checkpoint::LoadOptions load_options(const Arguments& arguments);
+checkpoint::LoadOptions load_options(const Arguments& arguments,
+                                     checkpoint::Device device = checkpoint::Device::kCpu);
 
 }  // namespace corral::cli

@@ -13,7 +13,7 @@
 #include "cli/backing.h"
 #include "cli/safety_files.h"
 #include "net/server.h"
-#include "runtime/local.h"
+#include "runtime/gpus.h"
 #include "web/pages.h"
 
 namespace corral::cli {
@@ -73,6 +73,7 @@ class Application {
     co_await check_access(artifacts_, *runtime_);
     if (!settings_.uses_cluster())
       gpus_ = co_await runtime::find_gpus(co_await boost::asio::this_coro::executor);
+    runtime::check_device(settings_, gpus_);
     Started started{url()};
     for (const std::string& key : admin_keys) keys_.accept_as_admin(key);
     if (const auto key = env("CORRAL_ADMIN_KEY")) {
@@ -132,7 +133,7 @@ class Application {
   net::Client client_;
   artifacts::Catalog artifacts_;
   std::unique_ptr<runtime::Runtime> runtime_;
-  std::vector<std::string> gpus_;
+  std::vector<runtime::Gpu> gpus_;
   runtime::Workers workers_;
   serving::Models models_;
   serving::Machines machines_;

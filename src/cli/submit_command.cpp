@@ -24,7 +24,7 @@ const FieldFlag kTextFlags[] = {
     {"model_name", "The name on the leaderboard"},
     {"reward_repo", "Ranks the candidates: a repo, a folder, a classifier's id, default or none"},
     {"quantization",
-     "int8 (the default) or none; fp8 on vllm; a GGUF type on llama-server",
+     "int8, none, or fp8 on a GPU; a GGUF type on llama-server",
      {"int8", "none", "fp8"}},
     {"platform",
      "native, vllm, llama-server or remote; by default native, or vllm on a GPU",

@@ -5,26 +5,27 @@
 #include "base/error.h"
 #include "base/system.h"
 #include "cli/model_folder.h"
+#include "engine/cuda/cuda_backend.h"
 #include "worker/worker.h"
 
 namespace corral::cli {
 namespace {
 
-void check_device(const std::string& device) {
-  if (device == "cuda") throw invalid("This build has no CUDA back end; use --device cpu.");
-  if (device != "auto" && device != "cpu") {
-    throw invalid("--device must be auto, cpu or cuda, not '" + device + "'.");
-  }
+// Refuses a GPU that is not there before any weights are downloaded.
+checkpoint::Device find_device(const std::string& name) {
+  if (name == "auto" || name == "cpu") return checkpoint::Device::kCpu;
+  if (name != "cuda") throw invalid("--device must be auto, cpu or cuda, not '" + name + "'.");
+  engine::cuda::find_card();
+  return checkpoint::Device::kCuda;
 }
 
 void run_worker_command(const Arguments& arguments) {
-  check_device(arguments.text("--device", "auto"));
   worker::WorkerOptions options;
   options.name = arguments.text("--model");
   options.host = arguments.text("--host", "127.0.0.1");
   options.port = static_cast<int>(arguments.integer("--port", 0, 65535).value_or(8000));
   options.key = env("CORRAL_WORKER_KEY");
-  options.load = load_options(arguments);
+  options.load = load_options(arguments, find_device(arguments.text("--device", "auto")));
   if (const auto megabytes = arguments.integer("--cache-mb", 1, 1 << 24)) {
     options.load.cache_bytes = *megabytes << 20;
   }
@@ -48,7 +49,7 @@ Command worker_command() {
       .options = {{"--model", "A Hub repo, a model's folder, or an artifact's", Option::kRequired},
                   {"--host", "The address to listen on (default 127.0.0.1)"},
                   {"--port", "The port to listen on; 0 takes a free one (default 8000)"},
-                  {"--device", "auto, cpu or cuda (default auto)"},
+                  {"--device", "auto, cpu or cuda (default auto, which takes the CPU)"},
                   kEngineQuantizationOption,
                   kThreadsOption,
                   {"--cache-mb", "The key-value cache's limit, in MiB"}},

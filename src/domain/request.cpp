@@ -129,6 +129,7 @@ class RequestReader {
   void read_quantization() {
     const Platform platform = request_.spec.platform;
     std::string& kind = request_.spec.quantization = ascii_lower(line("quantization"));
+    request_.has_quantization = !kind.empty();
     if (kind.empty()) {
       kind = platform == Platform::kNative ? "int8" : platform == Platform::kVllm ? "none" : "gguf";
     } else if (platform == Platform::kVllm && kind != "none" && kind != "fp8") {

@@ -16,6 +16,7 @@ struct Secrets {
 struct SubmissionRequest {
   Spec spec;
   bool has_formatter = false;
+  bool has_quantization = false;
   bool has_platform = false;  // or a quantization, which settles it as well
   RepoName source;            // empty on the remote platform
   RepoName tokenizer;         // may be given there, and for llama-server

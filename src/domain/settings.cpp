@@ -68,6 +68,7 @@ std::vector<Setting> setting_table(Settings& s) {
       {"pipeline.retry_delay_s", &s.pipeline.retry_delay_s, 0.001, 86400},
       {"pipeline.stall_timeout_s", &s.pipeline.stall_timeout_s, 0.001, 86400},
       {"workers.runtime", &s.workers.runtime},
+      {"workers.device", &s.workers.device},
       {"workers.threads", &s.workers.threads, 0, 1024},
       {"workers.memory_mb", &s.workers.memory_mb},
       {"workers.cache_mb", &s.workers.cache_mb, 0, 1 << 20},

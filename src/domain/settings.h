@@ -71,6 +71,7 @@ struct Settings {
   } pipeline;
   struct {
     std::string runtime = "local";  // or "kubernetes", or "kserve"
+    std::string device = "auto";    // of native workers: "cpu", which "auto" means, or "cuda"
     int threads = 0;                // 0: one for each core
     int memory_mb = 0;              // for all workers together; 0: four fifths of the machine's
     int cache_mb = 0;               // 0: the engine's choice
@@ -120,6 +121,7 @@ struct Settings {
   } retirement;
 
   [[nodiscard]] bool uses_cluster() const { return workers.runtime != "local"; }
+  [[nodiscard]] bool uses_cuda() const { return workers.device == "cuda"; }
 };
 
 // Applies a settings file's tables. Throws an Error that names every key at fault.

@@ -43,11 +43,15 @@ struct Weights {
   std::string artifact_id;   // empty until the source's hashes are known
   Platform platform = Platform::kNative;
 
+  [[nodiscard]] bool is_native_on_gpu() const {
+    return platform == Platform::kNative && !model.gpus.empty();
+  }
+
   // What is made from the source: the native engine's quantization, kAsPublished, or "" for a
-  // tokenizer.
+  // tokenizer. A worker makes FP8 itself, as it loads.
   [[nodiscard]] std::string recipe() const {
-    return platform == Platform::kNative || quantization.empty() ? quantization
-                                                                 : std::string(kAsPublished);
+    if (platform != Platform::kNative && !quantization.empty()) return std::string(kAsPublished);
+    return quantization == "fp8" ? "none" : quantization;
   }
 };
 

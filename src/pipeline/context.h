@@ -6,6 +6,7 @@
 #include "domain/settings.h"
 #include "evaluation/safety_plan.h"
 #include "net/client.h"
+#include "runtime/gpus.h"
 #include "runtime/workers.h"
 #include "serving/replier.h"
 #include "store/lease.h"
@@ -26,7 +27,7 @@ struct Context {
   const evaluation::SafetyPlan& safety;
   runtime::Runtime& runtime;
   const store::Lease& lease;
-  const std::vector<std::string>& gpus;  // of the machine on which local workers run
+  const std::vector<runtime::Gpu>& gpus;  // of the machine on which local workers run
 
   [[nodiscard]] artifacts::HubOptions hub_options(const Secrets& secrets) const {
     const bool borrows = secrets.hub_token.empty() && secrets.may_use_operator_token;

@@ -24,6 +24,8 @@ net::Task<Resolved> resolve_requested(const Context& context, Asker asker,
                                       const SubmissionRequest& request) {
   const Spec& spec = request.spec;
   Wanted wanted{request.source, spec.quantization, spec.platform, request.tokenizer};
+  if (spec.platform == Platform::kNative && !request.has_quantization)
+    wanted.quantization = best_native_quantization(context);
   if (spec.platform == Platform::kRemote) wanted = {request.tokenizer};
   if (wanted.name.repo.empty()) co_return Resolved{};
   if (request.has_platform) co_return co_await resolve_weights(context, asker, wanted);
@@ -103,7 +105,8 @@ void add_warnings(const Context& context, const Submission& submission, Notes& n
   constexpr std::uint64_t kLargeModelBytes = 6'000'000'000;
   const Spec& spec = submission.spec;
   const bool is_large = submission.source.parts().back()->bytes() > kLargeModelBytes;
-  if (spec.platform == Platform::kNative && (is_large || has_gpus(context))) {
+  if (spec.platform == Platform::kNative && submission.model.gpus.empty() &&
+      (is_large || has_gpus(context))) {
     notes.push_back({.level = "WARNING",
                      .entry = concat("It will run on the CPU",
                                      is_large ? ", where a model of this size is slow" : "",

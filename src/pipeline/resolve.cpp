@@ -94,17 +94,29 @@ std::vector<std::string> label_names(const Json& config, int count) {
   return names;
 }
 
+std::string native_gpu_name(const Context& context, const std::string& quantization) {
+  if (context.settings.uses_cluster()) return "nvidia.com/gpu";
+  const runtime::Gpu& largest = context.gpus.front();
+  if (quantization == "fp8" && !largest.has_fp8) {
+    throw invalid("The " + largest.name + " here has no FP8; use quantization int8.");
+  }
+  return largest.name;
+}
+
 // Returns the artifact's size.
 std::uint64_t read_native_facts(const Context& context, const Json& config, Weights& weights) {
   const checkpoint::ModelSummary summary = checkpoint::summarize(config);
-  const std::uint64_t cache_mb = context.settings.workers.cache_mb;
-  const checkpoint::Footprint footprint =
-      checkpoint::estimate_footprint(config, checkpoint::parse_quantization(weights.quantization),
-                                     cache_mb > 0 ? std::optional(cache_mb << 20) : std::nullopt);
+  const Settings& settings = context.settings;
+  const std::uint64_t cache_mb = settings.workers.cache_mb;
+  const auto device = settings.uses_cuda() ? checkpoint::Device::kCuda : checkpoint::Device::kCpu;
+  const checkpoint::Footprint footprint = checkpoint::estimate_footprint(
+      config, checkpoint::parse_quantization(weights.quantization, device),
+      cache_mb > 0 ? std::optional(cache_mb << 20) : std::nullopt, device);
   weights.model = {.architecture = summary.architecture,
                    .context_length = summary.context_length,
                    .worker_memory_bytes = footprint.worker_memory_bytes,
                    .labels = label_names(config, summary.labels)};
+  if (settings.uses_cuda()) weights.model.gpus[native_gpu_name(context, weights.quantization)] = 1;
   return footprint.artifact_bytes;
 }
 
@@ -135,7 +147,7 @@ std::uint64_t read_other_facts(const Context& context, const artifacts::Inspecti
         &member(found.config, "n_positions"), &member(found.config, "max_position_embeddings")}) {
     if (length->is_number_unsigned() && *length < (1 << 30)) facts.context_length = *length;
   }
-  if (!context.gpus.empty()) facts.gpus[context.gpus.front()] = 1;
+  if (!context.gpus.empty()) facts.gpus[context.gpus.front().name] = 1;
   facts.worker_memory_bytes = kVllmOverheadBytes + (facts.gpus.empty() ? bytes : 0);
   return bytes;
 }
@@ -226,7 +238,7 @@ net::Task<Resolved> resolve_weights(const Context& context, Asker asker, Wanted 
 }
 
 net::Task<Resolved> resolve_on_best_platform(const Context& context, Asker asker, Wanted natively) {
-  if (has_gpus(context)) {
+  if (has_gpus(context) && !context.settings.uses_cuda()) {
     const Wanted on_vllm{natively.name, "none", Platform::kVllm};
     try {
       co_return co_await resolve_weights(context, asker, on_vllm);
@@ -240,6 +252,11 @@ net::Task<Resolved> resolve_on_best_platform(const Context& context, Asker asker
 bool has_gpus(const Context& context) {
   return context.settings.uses_cluster() ? context.settings.kubernetes.gpus > 0
                                          : !context.gpus.empty();
+}
+
+std::string best_native_quantization(const Context& context) {
+  const bool is_known = context.settings.uses_cuda() && !context.gpus.empty();
+  return is_known && context.gpus.front().has_fp8 ? "fp8" : "int8";
 }
 
 ChosenFormatter choose_formatter(const Resolved& model) {

@@ -42,11 +42,14 @@ struct Wanted {
 net::Task<Resolved> resolve_weights(const Context& context, Asker asker, Wanted wanted);
 
 // The same, for a submission that leaves the platform open: vLLM where that would get a GPU, is
-// installed and can run the model, else the native engine.
+// installed and can run the model, unless the native engine gets a GPU too; else that.
 net::Task<Resolved> resolve_on_best_platform(const Context& context, Asker asker, Wanted natively);
 
 // Whether workers of the other platforms get a GPU.
 bool has_gpus(const Context& context);
+
+// "fp8" where native workers are known to get a GPU that has it, else "int8".
+std::string best_native_quantization(const Context& context);
 
 struct ChosenFormatter {
   chat::Formatter formatter;

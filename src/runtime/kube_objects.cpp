@@ -185,6 +185,7 @@ Json KubeObjects::worker_container(const WorkerSpec& spec) const {
   // Only the native engine's memory is known well enough to be a limit.
   if (weights.platform == Platform::kNative) {
     resources["limits"]["memory"] = concat(weights.model.worker_memory_bytes / 4 * 5);
+    if (weights.is_native_on_gpu()) resources["limits"]["nvidia.com/gpu"] = "1";
   } else if (kubernetes.gpus > 0) {
     resources["limits"]["nvidia.com/gpu"] = concat(kubernetes.gpus);
   }

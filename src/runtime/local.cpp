@@ -5,6 +5,7 @@
 #include "base/system.h"
 #include "base/text.h"
 #include "runtime/child.h"
+#include "runtime/gpus.h"
 #include "runtime/launch.h"
 
 namespace corral::runtime {
@@ -63,6 +64,13 @@ net::Task<std::string> Local::run_worker(const WorkerSpec& spec, OnReady on_read
   const std::string key = random_hex(24);
   net::ProcessSpec command = worker_process(spec, settings_, launch);
   command.environment[launch.key_variable] = key;
+  // One at a time, so that each finds the memory that those before it have left.
+  Locks::Guard loading;
+  if (spec.weights.is_native_on_gpu()) {
+    loading = co_await locks_.lock("load on a GPU");
+    const Gpu gpu = co_await roomiest_gpu(executor_, spec.weights.model.gpus.begin()->first);
+    command.environment["CUDA_VISIBLE_DEVICES"] = gpu.uuid;
+  }
   net::Process process(executor_, command);
 
   std::string url;
@@ -75,6 +83,7 @@ net::Task<std::string> Local::run_worker(const WorkerSpec& spec, OnReady on_read
       throw unavailable(
           concat("The worker was not ready within ", settings_.workers.start_timeout_s, " s."));
     }
+    loading.reset();
     if (url.empty()) co_return;
     log_info(concat("Worker ", spec.name, " is ready, as process ", process.id(), "."));
     on_ready(key, std::vector{url});
@@ -106,21 +115,6 @@ net::Task<> Local::until_healthy(std::string candidate, std::string& url) {
     }
   }
   url = candidate;
-}
-
-net::Task<std::vector<std::string>> find_gpus(net::Executor executor) {
-  std::vector<std::string> names;
-  const auto program = net::find_program("nvidia-smi");
-  if (!program) co_return names;
-  net::ProcessSpec command = own_subcommand({"--query-gpu=name", "--format=csv,noheader"});
-  command.program = *program;
-  net::Process process(executor, command);
-  const auto read = [&]() -> net::Task<> {
-    while (const auto line = co_await process.read_line()) names.emplace_back(trim(*line));
-    co_await process.wait();
-  };
-  if (!co_await net::finishes_within(20, read()) || process.exit_code() != 0) names.clear();
-  co_return names;
 }
 
 }  // namespace corral::runtime

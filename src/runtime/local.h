@@ -3,6 +3,7 @@
 
 #include "artifacts/catalog.h"
 #include "domain/settings.h"
+#include "runtime/locks.h"
 #include "runtime/runtime.h"
 
 namespace corral::runtime {
@@ -26,9 +27,7 @@ class Local final : public Runtime {
   const Settings& settings_;
   net::Client& client_;
   const artifacts::Catalog& catalog_;
+  Locks locks_{executor_};
 };
-
-// The names of this machine's NVIDIA GPUs, from nvidia-smi. None if that is not installed.
-net::Task<std::vector<std::string>> find_gpus(net::Executor executor);
 
 }  // namespace corral::runtime

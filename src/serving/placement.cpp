@@ -31,6 +31,8 @@ auto waiting_order(const Submission* submission) {
 }  // namespace
 
 std::string worker_name(const Weights& weights) {
+  if (weights.is_native_on_gpu())
+    return "native-cuda-" + weights.quantization + "-" + weights.artifact_id;
   if (weights.platform == Platform::kNative) return "native-cpu-" + weights.artifact_id;
   // vLLM quantizes as it loads.
   return name_of(weights.platform) + (weights.quantization == "fp8" ? "-fp8-" : "-") +

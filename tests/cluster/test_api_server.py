@@ -28,6 +28,16 @@ def test_a_pod_that_cannot_be_scheduled_fails_with_that_cause_and_leaves_nothing
     arena.wait_until_empty()
 
 
+def test_a_native_worker_on_cuda_asks_for_one_gpu(arena, folder):
+    server = arena.start(**{"workers.device": "cuda", "kubernetes.gpus": 2})
+    record = server.get(f"/models/{server.submit(folder)}")
+    assert (record["quantization"], record["gpu_counts"]) == ("int8", {"nvidia.com/gpu": 1})
+    [deployment] = eventually(lambda: arena.objects("deployments"))
+    [worker] = deployment["spec"]["template"]["spec"]["containers"]
+    assert worker["resources"]["limits"]["nvidia.com/gpu"] == "1"
+    assert "--device cuda --quantization int8" in " ".join(worker["args"])
+
+
 def test_settings_reach_the_pod_and_tokens_travel_only_in_secrets(arena, hub, folder):
     hub.repos["lab/secret"] = Repo(tiny_model(1), token="hf_sesame")
     patch = {"nodeSelector": {"pool": "absent"}, "tolerations": [{"operator": "Exists"}]}

@@ -101,7 +101,7 @@ def test_a_gguf_repo_that_cannot_work_names_the_cause(serve, gguf_folder, tmp_pa
 def gpu_machine(tmp_path):
     """A PATH with stand-ins for a GPU's driver and for vLLM, whose API the worker has."""
     scripts = {
-        "nvidia-smi": "echo NVIDIA Test Card",
+        "nvidia-smi": "echo 0, GPU-1, 80000, 80000, 9.0, NVIDIA Test Card",
         "vllm": f'echo "$@" > {tmp_path}/arguments; for port; do :; done\n'
         f"sleep 600 & echo $! > {tmp_path}/engine\n"  # vLLM's engine is a child of its own
         f'CORRAL_WORKER_KEY=$VLLM_API_KEY exec {CORRAL} worker --model "$2" --port "$port"',

@@ -1,5 +1,6 @@
 """The other routes, the key, and the command."""
 
+import os
 import shutil
 import subprocess
 
@@ -83,7 +84,8 @@ def test_with_no_key_it_is_open_and_sigterm_ends_it_cleanly_in_mid_reply():
 
 def failure(model, *flags):
     command = [CORRAL, "worker", "--model", model, *flags]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=60)
+    no_gpu = os.environ | {"CUDA_VISIBLE_DEVICES": "-1"}
+    done = subprocess.run(command, capture_output=True, text=True, timeout=60, env=no_gpu)
     assert done.stdout == ""
     return done.returncode, done.stderr.splitlines()[-1]
 
@@ -91,7 +93,7 @@ def failure(model, *flags):
 @pytest.mark.parametrize(
     ("flags", "words"),
     [
-        (["--device", "cuda"], "no CUDA back end"),
+        (["--device", "cuda"], "use the CPU"),
         (["--device", "tpu"], "--device must be"),
         (["--quantization", "fp8"], "fp8"),
         (["--quantization", "int4"], "int4"),

@@ -1,0 +1,163 @@
+"""The worker and the server with the CUDA back end, on the emulation. No GPU is involved."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import httpx
+import pytest
+
+import support.server
+from support.paths import BUILD, CORRAL
+from support.server import HELLO
+from support.tiny_model import tiny_model, write_folder
+
+EMULATED = BUILD / "tests" / "cuda" / "corral_emulated"
+SHORT = {"max_output_tokens": 3, "max_input_tokens": 128, "best_of": 2}
+ON_GPUS = {"workers.device": "cuda", "stress.requests": 1, "pipeline.attempts": 1}
+# Index, UUID, total and free MiB, compute capability, name. The emulation goes by the UUID.
+CARDS = [
+    "0, GPU-small-ampere, 24000, 24000, 8.6, NVIDIA Small Card",
+    "1, GPU-busy, 80000, 9000, 9.0, NVIDIA Test Card",
+    "2, GPU-idle, 80000, 20000, 9.0, NVIDIA Test Card",
+]
+
+
+@pytest.fixture
+def model(tmp_path):
+    return write_folder(tmp_path / "tiny", tiny_model())
+
+
+def worker(model, *flags, card="hopper"):
+    return subprocess.Popen(
+        [EMULATED, "worker", "--model", model, "--port", "0", *flags],
+        env=os.environ | {"CUDA_VISIBLE_DEVICES": card},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+    )
+
+
+def likeliest(model, *flags, card="hopper"):
+    """The log-probabilities of a greedy reply's tokens."""
+    with worker(model, *flags, card=card) as process:
+        try:
+            line = process.stdout.readline()
+            assert line, process.stderr.read()
+            body = {"prompt": "A prompt that is longer than one page.", "temperature": 0}
+            body |= {"max_tokens": 3, "logprobs": 0, "ignore_eos": True}
+            url = line.split()[-1] + "/v1/completions"
+            reply = httpx.post(url, json=body, timeout=300, trust_env=False)
+            return reply.json()["choices"][0]["logprobs"]["token_logprobs"]
+        finally:
+            process.terminate()
+
+
+def refusal(model, *flags, card="hopper"):
+    with worker(model, "--device", "cuda", *flags, card=card) as process:
+        try:
+            assert process.wait(300) == 2
+            return process.stderr.read()
+        finally:
+            process.kill()
+
+
+def test_each_quantization_is_near_the_cpu_and_the_default_is_the_cards_best(model):
+    cpu = likeliest(model, "--quantization", "none")
+    cuda = {
+        kind: likeliest(model, "--device", "cuda", "--quantization", kind)
+        for kind in ("none", "int8", "fp8")
+    }
+    for kind, tolerance in [("none", 0.02), ("int8", 0.03), ("fp8", 0.15)]:
+        assert cuda[kind] == pytest.approx(cpu, abs=tolerance)
+        assert cuda[kind] != cpu
+    assert likeliest(model, "--device", "cuda") == cuda["fp8"] != cuda["int8"]
+    assert likeliest(model, "--device", "cuda", card="ampere") == cuda["int8"]
+    assert likeliest(model, "--quantization", "none", "--device", "auto", card="faulty") == cpu
+
+
+@pytest.mark.parametrize(
+    ("card", "flags", "words"),
+    [
+        ("faulty", [], "disagrees with the CPU"),
+        ("-1", [], "There is no NVIDIA GPU"),
+        ("ampere", ["--quantization", "fp8"], "has no FP8"),
+    ],
+)
+def test_a_card_that_cannot_serve_is_refused(model, card, flags, words):
+    assert words in refusal(model, *flags, card=card)
+
+
+def test_an_int8_artifact_stays_int8(model, tmp_path):
+    artifact = tmp_path / "artifact"
+    subprocess.run([CORRAL, "quantize", model, artifact], check=True, capture_output=True)
+    cuda = ["--device", "cuda"]
+    assert likeliest(artifact, *cuda) == likeliest(model, *cuda, "--quantization", "int8")
+    assert "int8 weights; for quantization fp8" in refusal(artifact, "--quantization", "fp8")
+
+
+@pytest.fixture
+def with_cards(tmp_path, monkeypatch):
+    """Gives a PATH on which nvidia-smi prints those lines."""
+    monkeypatch.setattr(support.server, "CORRAL", EMULATED)
+
+    def path(lines):
+        (tmp_path / "nvidia-smi").write_text(
+            "\n".join(["#!/bin/sh", *(f"echo {x}" for x in lines)])
+        )
+        (tmp_path / "nvidia-smi").chmod(0o755)
+        return f"{tmp_path}:{os.environ['PATH']}"
+
+    return path
+
+
+def placed(server):
+    """The GPU and the quantization of each worker."""
+    found = []
+    for child in server.children():
+        variables = Path(f"/proc/{child}/environ").read_text().split("\0")
+        [gpu] = [one.split("=")[1] for one in variables if one.startswith("CUDA_VISIBLE_DEVICES=")]
+        command = Path(f"/proc/{child}/cmdline").read_text().split("\0")
+        found.append((gpu, command[command.index("--quantization") + 1]))
+    return sorted(found)
+
+
+def test_a_server_puts_each_worker_on_the_roomiest_of_its_largest_cards(serve, with_cards):
+    server = serve(ON_GPUS, PATH=with_cards(CARDS), CUDA_VISIBLE_DEVICES=None)
+    tiny = server.deploy("lab/tiny", generation_params=SHORT, reward_repo="lab/critic")
+    record = server.get(f"/models/{tiny}")
+    assert (record["platform"], record["quantization"]) == ("native", "fp8")
+    assert record["gpu_counts"] == {"NVIDIA Test Card": 1}
+    assert "on the CPU" not in server.log(tiny)
+    first, second = server.post(f"/models/{tiny}/chat", HELLO)["candidates"]
+    assert first["reward"] != second["reward"]
+
+    with_cards([line.replace("9000", "70000") for line in CARDS])
+    server.deploy("lab/tiny", generation_params=SHORT, quantization="none")
+    assert placed(server) == [("GPU-busy", "none"), ("GPU-idle", "fp8"), ("GPU-idle", "int8")]
+    assert len(list((server.data / "artifacts").iterdir())) == 2  # fp8 is made from none's
+
+
+def test_a_server_keeps_to_its_visible_cards_and_to_what_they_can_do(serve, with_cards):
+    server = serve(ON_GPUS, PATH=with_cards(CARDS), CUDA_VISIBLE_DEVICES="0")
+    tiny = server.deploy("lab/tiny", generation_params=SHORT)
+    assert server.get(f"/models/{tiny}")["gpu_counts"] == {"NVIDIA Small Card": 1}
+    assert placed(server) == [("GPU-small-ampere", "int8")]
+    body = {"model_repo": "lab/tiny", "quantization": "fp8"}
+    assert "has no FP8" in server.request("POST", "/models/submit", body).json()["detail"]
+
+
+@pytest.mark.parametrize(
+    ("device", "words"), [("cuda", "lists no GPU"), ("tpu", "must be auto, cpu or cuda")]
+)
+def test_a_server_refuses_a_device_that_it_lacks(with_cards, tmp_path, device, words):
+    command = [EMULATED, "serve", "--data", tmp_path / "data", "--port", "0"]
+    done = subprocess.run(
+        [*command, "--set", f"workers.device={device}"],
+        env=os.environ | {"PATH": with_cards([])},
+        capture_output=True,
+        text=True,
+        timeout=120,
+    )
+    assert done.returncode == 2
+    assert words in done.stderr
