@@ -93,6 +93,8 @@ CREATE TABLE battles (
   style_markdown BIGINT NOT NULL,
   competition_id TEXT NOT NULL DEFAULT ''
 );
+CREATE INDEX battles_by_voter ON battles (voter);
+CREATE INDEX battles_by_time ON battles (created_ms);
 
 -- Apart from the battle, so that what people wrote can be erased while their votes count.
 CREATE TABLE battle_texts (
@@ -151,6 +153,7 @@ CREATE TABLE feedback (
 );
 CREATE INDEX feedback_by_submission ON feedback (submission_id, sequence);
 CREATE INDEX feedback_by_voter ON feedback (voter);
+CREATE INDEX feedback_by_time ON feedback (created_ms);
 
 -- Apart from the thumb, as a battle's texts are from its vote.
 CREATE TABLE feedback_texts (
