@@ -13,8 +13,7 @@ Principal parse_principal(const Json& body) {
   Principal principal;
   fields.read("name", principal.name, kMaxNameBytes);
   const std::string& name = principal.name;
-  if (problems.empty() && (name.empty() || trim(name) != name || printable(name) != name ||
-                           name.find_first_of("\n\t") != std::string::npos)) {
+  if (problems.empty() && (name.empty() || trim(name) != name || printable_line(name) != name)) {
     fields.refuse("name", "one line of text with no space at either end");
   }
   const Json& role_name = fields.take("role");

@@ -153,7 +153,7 @@ Error Hub::refusal(const net::Reply& reply, const std::string& subject) const {
   if (reply.status == 401 || reply.status == 404) {
     return invalid(concat("The model ", subject, " was not found on the Hub: ", remedy));
   }
-  return invalid(concat("The Hub refused ", subject, " (", reply.complaint(), "): ", remedy));
+  return invalid(concat("The Hub refused ", subject, " (", reply.complaint(options_.token), "): ", remedy));
 }
 
 bool Hub::is_own(const std::string& url) const {

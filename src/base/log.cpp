@@ -23,7 +23,7 @@ spdlog::logger& logger() {
 }
 
 void write_log(spdlog::level::level_enum level, std::string_view message) {
-  const std::string text = logs_json ? dump_json(printable(message)) : printable(message);
+  const std::string text = logs_json ? dump_json(printable(message)) : printable_line(message);
   logger().log(spdlog::source_loc{}, level, spdlog::string_view_t(text));
 }
 

@@ -29,6 +29,13 @@ bool is_space(std::int32_t code) {
          category == UTF8PROC_CATEGORY_ZL || category == UTF8PROC_CATEGORY_ZP;
 }
 
+bool is_unprintable(std::int32_t code) {
+  const bool is_control = code < 0x20 || (code >= 0x7F && code < 0xA0);
+  // The line and paragraph separators; the bidirectional embeddings, overrides and isolates.
+  const bool moves_text = (code >= 0x2028 && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069);
+  return (is_control && code != '\n' && code != '\t') || moves_text;
+}
+
 std::size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<std::size_t> row(b.size() + 1);
   std::iota(row.begin(), row.end(), 0);
@@ -98,6 +105,19 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
   return joined;
 }
 
+std::string replaced(std::string text, std::string_view from, std::string_view to) {
+  std::size_t at = from.empty() ? text.npos : text.find(from);
+  if (at == text.npos) return text;
+  std::string changed;
+  std::size_t done = 0;
+  for (; at != text.npos; at = text.find(from, done)) {
+    changed.append(text, done, at - done).append(to);
+    done = at + from.size();
+  }
+  changed.append(text, done);
+  return changed;
+}
+
 std::string_view utf8_prefix(std::string_view text, std::size_t max_bytes) {
   if (text.size() <= max_bytes) return text;
   while (max_bytes > 0 && (text[max_bytes] & 0xC0) == 0x80) --max_bytes;
@@ -108,8 +128,7 @@ std::string printable(std::string_view text) {
   std::string safe;
   while (!text.empty()) {
     const auto [code, bytes] = first_character(text);
-    const bool control = code < 0x20 || (code >= 0x7F && code < 0xA0);
-    safe += control && code != '\n' && code != '\t' ? "\uFFFD" : text.substr(0, bytes);
+    safe += is_unprintable(code) ? "\uFFFD" : text.substr(0, bytes);
     text.remove_prefix(bytes);
   }
   return safe;
@@ -117,6 +136,26 @@ std::string printable(std::string_view text) {
 
 std::string excerpt(std::string_view text) {
   return printable(utf8_prefix(text.substr(0, text.find('\n')), 120));
+}
+
+std::string printable_line(std::string_view text) {
+  std::string line = printable(text);
+  std::ranges::replace_if(line, [](char c) { return c == '\n' || c == '\t'; }, ' ');
+  return line;
+}
+
+std::string printable_json(std::string_view json) {
+  std::string safe;
+  while (!json.empty()) {
+    const auto [code, bytes] = first_character(json);
+    if (is_unprintable(code)) {
+      safe += concat("\\u", std::hex, std::setfill('0'), std::setw(4), code < 0 ? 0xFFFD : code);
+    } else {
+      safe += json.substr(0, bytes);
+    }
+    json.remove_prefix(bytes);
+  }
+  return safe;
 }
 
 std::string did_you_mean(std::string_view name, const std::vector<std::string>& known) {

@@ -46,11 +46,19 @@ std::string ascii_lower(std::string_view text);
 std::vector<std::string> split(std::string_view text, char separator);
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
 
+// With `to` in place of each `from`. An empty `from` is found nowhere.
+std::string replaced(std::string text, std::string_view from, std::string_view to);
+
 // The longest start of `text` within `max_bytes` that splits no character.
 std::string_view utf8_prefix(std::string_view text, std::size_t max_bytes);
 
-// Safe to print: control characters other than newline and tab, and stray bytes, become U+FFFD.
+// Safe to print: control characters other than newline and tab, those that reorder text, and stray
+// bytes become U+FFFD.
 std::string printable(std::string_view text);
+// The same, with a space for each newline and tab, so that it cannot pass for a further line.
+std::string printable_line(std::string_view text);
+// The same for JSON text, in which they become escapes, so that its value does not change.
+std::string printable_json(std::string_view json);
 
 // A stranger's text, made fit for a one-line message.
 std::string excerpt(std::string_view text);

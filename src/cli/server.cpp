@@ -13,6 +13,7 @@
 #include "cli/backing.h"
 #include "cli/safety_files.h"
 #include "net/server.h"
+#include "net/url.h"
 #include "runtime/gpus.h"
 #include "web/pages.h"
 
@@ -101,7 +102,7 @@ class Application {
   [[nodiscard]] std::string url() const {
     std::string host = settings_.server.host;
     if (host == "0.0.0.0" || host == "::") host = "127.0.0.1";
-    return concat("http://", host.find(':') == host.npos ? host : "[" + host + "]", ":",
+    return concat("http://", net::url_host(host), ":",
                   http_.port());
   }
 

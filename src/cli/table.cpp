@@ -17,12 +17,6 @@ using Widths = std::vector<std::size_t>;
 constexpr std::size_t kColumnGap = 2;
 constexpr std::size_t kNarrowestColumn = 2;  // what one character can take
 
-std::string one_line(const std::string& cell) {
-  std::string text = printable(cell);
-  std::ranges::replace_if(text, [](char c) { return c == '\n' || c == '\t'; }, ' ');
-  return text;
-}
-
 std::size_t table_width(const Widths& widths) {
   return std::accumulate(widths.begin(), widths.end(), kColumnGap * (widths.size() - 1));
 }
@@ -58,7 +52,7 @@ std::string format_table(const std::vector<TableRow>& rows, const TableRow& disp
   for (TableRow& row : shown) {
     widths.resize(std::max(widths.size(), row.size()));
     for (std::size_t i = 0; i < row.size(); ++i) {
-      row[i] = one_line(row[i]);
+      row[i] = printable_line(row[i]);
       widths[i] = std::max(widths[i], display_width(row[i]));
     }
   }

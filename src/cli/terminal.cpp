@@ -56,7 +56,7 @@ void ProgressLine::draw(double share, std::string_view detail) const {
   const int filled = std::clamp(static_cast<int>(share * kBarWidth), 0, kBarWidth);
   const std::string line =
       concat("  [", std::string(filled, '#'), std::string(kBarWidth - filled, '.'), "] ",
-             fixed(elapsed_.seconds(), 0), "s ", printable(detail));
+             fixed(elapsed_.seconds(), 0), "s ", printable_line(detail));
   std::cerr << '\r' << display_prefix(line, terminal_width(STDERR_FILENO).value_or(80) - 1)
             << "\033[K" << std::flush;
 }

@@ -6,6 +6,7 @@
 #include "base/system.h"
 #include "cli/model_folder.h"
 #include "engine/cuda/cuda_backend.h"
+#include "net/url.h"
 #include "worker/worker.h"
 
 namespace corral::cli {
@@ -31,10 +32,9 @@ void run_worker_command(const Arguments& arguments) {
   }
   options.folder = model_folder(options.name);
 
-  const bool ipv6 = options.host.find(':') != std::string::npos;
   worker::serve(options, [&](int port) {
     // The server that started this worker waits for exactly this line.
-    std::cout << "listening on http://" << (ipv6 ? "[" + options.host + "]" : options.host) << ':'
+    std::cout << "listening on http://" << net::url_host(options.host) << ':'
               << port << '\n'
               << std::flush;
   });

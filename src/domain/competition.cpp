@@ -82,8 +82,7 @@ Competition parse_competition(const Json& body, const std::string& default_id) {
   fields.read("display_name", name, kMaxCompetitionNameBytes);
   competition.display_name = trim(name);
   if (competition.id.empty()) competition.id = competition_id_from(name);
-  if (competition.display_name.empty() || printable(name) != name ||
-      name.find_first_of("\n\t") != std::string::npos) {
+  if (competition.display_name.empty() || printable_line(name) != name) {
     fields.refuse("display_name", "one line of text");
   } else if (!is_competition_id(competition.id)) {
     fields.refuse("competition_id", "letters, digits, - and _");

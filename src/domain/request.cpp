@@ -69,7 +69,7 @@ class RequestReader {
     std::string raw;
     fields_.read(field, raw, max_bytes);
     std::string text(trim(raw));
-    if (printable(text) != text || text.find_first_of("\n\t") != std::string::npos) {
+    if (printable_line(text) != text) {
       problems_.push_back(field + " holds a control character.");
     }
     return text;

@@ -5,6 +5,7 @@
 #include <boost/asio/posix/stream_descriptor.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <cmath>
+#include <set>
 
 #include "base/system.h"
 #include "base/text.h"
@@ -37,7 +38,8 @@ class Transfer {
   Transfer(const Executor& executor, CURLM* multi, Call call)
       : multi_(multi), call_(std::move(call)), ended_(executor) {
     const auto url = parse_url(call_.url);
-    if (!url) throw invalid("'" + call_.url + "' is not an http or https address.");
+    // It is not quoted: a redirect's may hold a secret.
+    if (!url) throw invalid("The address to call is not a valid http or https one.");
     origin_ = url->origin();
     set(CURLOPT_URL, call_.url.c_str());
     set(CURLOPT_PRIVATE, this);
@@ -260,16 +262,24 @@ Task<Reply> Client::send(Call call) {
   co_return co_await transfer.reply();
 }
 
-std::string Reply::complaint() const {
-  constexpr std::size_t kMaxBytes = 2000;
+std::string Reply::complaint(std::string_view secret) const {
+  // Masked before it is cut, or the start of the secret could be left.
+  const auto masked_start = [&](std::string text, std::size_t max_bytes) {
+    const std::string quoted = dump_json(secret);
+    const std::string in_json = quoted.substr(1, quoted.size() - 2);
+    const std::set<std::string> forms{std::string(secret), in_json, replaced(in_json, "/", "\\/"),
+                                      url_encode(secret)};
+    for (const std::string& form : forms) text = replaced(std::move(text), form, "[key]");
+    return std::string(utf8_prefix(text, max_bytes));
+  };
   const Json parsed = parse_json_or_null(body);
   for (const char* path : {"/detail", "/error/message", "/error", "/message"}) {
     const Json::json_pointer pointer(path);
     if (parsed.is_object() && parsed.contains(pointer) && parsed[pointer].is_string()) {
-      return std::string(utf8_prefix(parsed[pointer].get_ref<const std::string&>(), kMaxBytes));
+      return masked_start(parsed[pointer].get<std::string>(), 2000);
     }
   }
-  const std::string_view text = trim(utf8_prefix(body, 200));
+  const std::string text(trim(masked_start(body, 200)));
   return text.empty() || text.starts_with('<') ? concat("status ", status) : printable(text);
 }
 

@@ -18,8 +18,9 @@ struct Reply {
   std::string redirect_url;  // absolute; set on a 3xx
 
   [[nodiscard]] bool ok() const { return status >= 200 && status < 300; }
-  // The sentence in an error body, in any of the usual JSON shapes or as plain text.
-  [[nodiscard]] std::string complaint() const;
+  // The sentence in an error body, in any of the usual JSON shapes or as plain text. Some servers
+  // quote the key that they refuse, so `secret` is masked.
+  [[nodiscard]] std::string complaint(std::string_view secret = {}) const;
 };
 
 // In PEM. Each may be empty.

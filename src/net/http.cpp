@@ -23,7 +23,7 @@ std::string Request::bearer() const {
 }
 
 std::string Request::cookie(std::string_view name) const {
-  const std::string prefix = concat(name, "=");
+  const std::string prefix = std::string(name) + "=";
   for (const std::string& part : split(lookup(headers, "cookie"), ';')) {
     if (trim(part).starts_with(prefix)) return std::string(trim(part).substr(prefix.size()));
   }
@@ -40,11 +40,21 @@ Response error_response(std::string_view path, int status, const std::string& me
     const char* type = status >= 500 ? "server_error" : "invalid_request_error";
     body = {{"error", {{"message", message}, {"type", type}, {"param", {}}, {"code", {}}}}};
     if (status == 401) body["error"]["code"] = "invalid_api_key";
+    if (status == 429) body["error"]["code"] = "rate_limit_exceeded";
     if (status == 422) status = 400;
   }
   Response response = json_response(body, status);
   if (status == 401) response.headers["WWW-Authenticate"] = "Bearer";
-  if (status == 503) response.headers["Retry-After"] = "2";
+  if (status == 429 || status == 503) response.headers["Retry-After"] = "2";
+  response.headers["X-Content-Type-Options"] = "nosniff";  // the message may quote the request
+  return response;
+}
+
+Response error_response(std::string_view path, const Error& error) {
+  Response response = error_response(path, http_status(error.kind()), error.what());
+  if (error.retry_after_s() > 0) {
+    response.headers["Retry-After"] = std::to_string(error.retry_after_s());
+  }
   return response;
 }
 
@@ -60,6 +70,8 @@ int http_status(ErrorKind kind) {
       return 404;
     case ErrorKind::kConflict:
       return 409;
+    case ErrorKind::kRateLimited:
+      return 429;
     case ErrorKind::kUnavailable:
       return 503;
     case ErrorKind::kInternal:

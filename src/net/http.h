@@ -25,6 +25,7 @@ struct Request {
   Headers headers;
   Headers params;  // what the route's {names} matched
   std::string body;
+  std::string peer;  // the IP address at the other end of the connection
 
   // The body, which must be a JSON object.
   [[nodiscard]] Json json() const;
@@ -49,6 +50,7 @@ Response json_response(const Json& body, int status = 200);
 
 // `{"detail": ...}`, or OpenAI's shape for a path under /v1.
 Response error_response(std::string_view path, int status, const std::string& message);
+Response error_response(std::string_view path, const Error& error);
 
 int http_status(ErrorKind kind);
 ErrorKind error_kind(int http_status);

@@ -46,7 +46,7 @@ Response failure_response(const Request& request, const std::exception& failure)
   if (error == nullptr) {
     return error_response(request.path, 500, "The server failed; its log has the cause.");
   }
-  return error_response(request.path, http_status(error->kind()), error->what());
+  return error_response(request.path, *error);
 }
 
 class Connection {
@@ -70,6 +70,7 @@ class Connection {
       co_await refuse(request, error);
       co_return false;
     }
+    request.peer = peer_;
     request.body = std::move(parser.get().body());
     for (const auto& field : parser.get()) {
       request.headers[ascii_lower(field.name_string())] = field.value();
@@ -202,6 +203,7 @@ class Connection {
 
   Tcp::socket socket_;
   Service& service_;
+  std::string peer_ = socket_.remote_endpoint().address().to_string();
   boost::beast::flat_buffer buffer_;
   bool keep_alive_ = false;
   std::optional<int> sent_status_;  // set once this request's reply has begun

@@ -27,6 +27,10 @@ std::optional<Url> parse_url(std::string_view text) {
              .has_extras = url.has_userinfo() || url.has_query() || url.has_fragment()};
 }
 
+std::string url_host(const std::string& host) {
+  return host.find(':') == host.npos ? host : "[" + host + "]";
+}
+
 bool parse_target(std::string_view target, Request& request) {
   const auto parsed = boost::urls::parse_origin_form(target);
   if (!parsed) return false;

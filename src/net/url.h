@@ -22,6 +22,9 @@ struct Url {
 
 std::optional<Url> parse_url(std::string_view text);
 
+// A host name or an IP address as a URL has it, which for IPv6 is in brackets.
+std::string url_host(const std::string& host);
+
 // Fills in the request's path and query from a request line's target. False if it is malformed.
 bool parse_target(std::string_view target, Request& request);
 

@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "net/url.h"
 
 namespace corral::runtime {
 namespace {
@@ -28,9 +29,7 @@ std::vector<std::string> urls_of(const std::vector<PodState>& pods) {
   std::vector<std::string> urls;
   for (const PodState& pod : pods) {
     if (pod.ready_at.empty()) continue;
-    const bool is_ipv6 = pod.ready_at.find(':') != std::string::npos;
-    urls.push_back(
-        concat("http://", is_ipv6 ? "[" + pod.ready_at + "]" : pod.ready_at, ":", kWorkerPort));
+    urls.push_back(concat("http://", net::url_host(pod.ready_at), ":", kWorkerPort));
   }
   return urls;
 }

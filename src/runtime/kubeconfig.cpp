@@ -8,6 +8,7 @@
 #include "base/hash.h"
 #include "base/system.h"
 #include "base/text.h"
+#include "net/url.h"
 
 namespace corral::runtime {
 namespace {
@@ -71,7 +72,7 @@ KubeAccess read_kubeconfig(const fs::path& file, const std::string& wanted_conte
 
 KubeAccess own_service_account(const std::string& host) {
   const fs::path folder = "/var/run/secrets/kubernetes.io/serviceaccount";
-  return {.server = concat("https://", host.find(':') == host.npos ? host : "[" + host + "]", ":",
+  return {.server = concat("https://", net::url_host(host), ":",
                            env("KUBERNETES_SERVICE_PORT").value_or("443")),
           .name_space = std::string(trim(read_file(folder / "namespace"))),
           .certificates = {read_file(folder / "ca.crt")},

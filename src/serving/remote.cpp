@@ -20,16 +20,6 @@ Json remote_body(const Spec& spec, Json input) {
   return body;
 }
 
-// Some endpoints quote the key that they refuse.
-std::string without_key(std::string text, const std::string& key) {
-  constexpr std::string_view kMask = "[key]";
-  for (std::size_t at = key.empty() ? text.npos : text.find(key); at != text.npos;
-       at = text.find(key, at + kMask.size())) {
-    text.replace(at, key.size(), kMask);
-  }
-  return text;
-}
-
 }  // namespace
 
 std::vector<std::string> unapplied_settings(const Spec& spec) {
@@ -76,7 +66,7 @@ net::Task<std::vector<chat::Candidate>> generate_remotely(net::Client& client, c
     call.body = dump_json(body);
     const net::Reply reply = co_await client.send(call);
     if (!reply.ok()) {
-      const std::string complaint = without_key(reply.complaint(), key);
+      const std::string complaint = reply.complaint(key);
       // OpenAI's newer models take the limit only under its newer name.
       if (body.contains("max_tokens") &&
           complaint.find("max_completion_tokens") != complaint.npos) {

@@ -19,13 +19,6 @@ constexpr Oid kBool = 16, kInt8 = 20, kInt2 = 21, kInt4 = 23, kText = 25, kNumer
 
 using Result = std::unique_ptr<PGresult, decltype(&PQclear)>;
 
-std::string replaced(std::string text, std::string_view from, std::string_view to) {
-  for (std::size_t at = text.find(from); at != text.npos; at = text.find(from, at + to.size())) {
-    text.replace(at, from.size(), to);
-  }
-  return text;
-}
-
 std::string in_postgres_dialect(const std::string& statement) {
   std::string translated;
   int count = 0;

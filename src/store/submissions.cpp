@@ -153,7 +153,7 @@ void append_log(Sql& sql, const std::string& id, const std::string& entry,
   sql.query(
       "INSERT INTO submission_logs SELECT ?, COALESCE(MAX(sequence), 0) + 1, ?, ?, ?"
       " FROM submission_logs WHERE submission_id = ?",
-      {id, now_ms(), level, printable(entry), id});
+      {id, now_ms(), level, printable_line(entry), id});
 }
 
 std::vector<LogEntry> read_log(Sql& sql, const std::string& id, std::int64_t skip) {

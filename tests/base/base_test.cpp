@@ -51,6 +51,10 @@ TEST(Text, HelpersRespectCharacters) {
   EXPECT_EQ(trim("  "), "");
   EXPECT_EQ(utf8_prefix("aé", 2), "a");
   EXPECT_EQ(printable("a\x1b[2J\xff\n"), "a\uFFFD[2J\uFFFD\n");
+  EXPECT_EQ(printable_line("a\n\u202Eb\u202C\u2028"), "a \uFFFDb\uFFFD\uFFFD");
+  EXPECT_EQ(printable_json("\"\u009Bé\u2066\u2069\"\n"), "\"\\u009bé\\u2066\\u2069\"\n");
+  EXPECT_EQ(replaced("abcab", "ab", "<ab>"), "<ab>c<ab>");
+  EXPECT_EQ(replaced("ab", "", "-"), "ab");
   EXPECT_EQ(human_bytes(269060552), "269 MB");
   EXPECT_EQ(did_you_mean("topk", {"top_p", "top_k"}), " (did you mean top_k?)");
   EXPECT_EQ(did_you_mean("banana", {"top_p", "top_k"}), "");

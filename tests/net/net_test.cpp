@@ -133,6 +133,17 @@ TEST(Url, OriginsAreNormalised) {
   EXPECT_TRUE(parse_url("http://127.0.0.1:80")->is_loopback());
   EXPECT_FALSE(parse_url("http://127.example.com")->is_loopback());
   EXPECT_FALSE(parse_url("file:///etc/passwd"));
+  EXPECT_EQ(url_host("::1"), "[::1]");
+  EXPECT_EQ(url_host("example.com"), "example.com");
+}
+
+TEST(Http, AComplaintHoldsNoPartOfTheSecret) {
+  const auto complaint = [](std::string body) {
+    return Reply{.status = 401, .body = std::move(body)}.complaint("sk/secret");
+  };
+  EXPECT_EQ(complaint(R"({"error": "No sk\u002fsecret."})"), "No [key].");
+  EXPECT_EQ(complaint(R"(["sk\/secret", "sk%2Fsecret"])"), R"(["[key]", "[key]"])");
+  EXPECT_EQ(complaint(std::string(195, 'x') + "sk/secret"), std::string(195, 'x') + "[key]");
 }
 
 }  // namespace
