@@ -20,7 +20,8 @@ corral_library(cli_client GLUE
           blend_command.cpp competition_commands.cpp completion.cpp judge_check_command.cpp
           sweep.cpp
   PUBLIC corral_cli_core
-  PRIVATE corral_formats_examples corral_formats_submission corral_domain corral_net)
+  PRIVATE corral_formats corral_formats_examples corral_formats_submission corral_domain
+          corral_net)
 
 corral_library(cli_server GLUE
   SOURCES backing.cpp safety_files.cpp server.cpp server_commands.cpp

@@ -7,12 +7,12 @@
 #include "base/text.h"
 #include "cli/api_client.h"
 #include "cli/client_commands.h"
+#include "formats/csv.h"
 
 namespace corral::cli {
 namespace {
 
 void export_votes(const Arguments& arguments) {
-  // No value in these columns can hold a comma or a quote.
   const std::vector<std::string> columns{
       "battle_id", "timestamp", "model_a",      "model_b",        "winner",
       "voter",     "count",     "style_length", "style_markdown", "rating_options"};
@@ -20,7 +20,7 @@ void export_votes(const Arguments& arguments) {
   const bool as_json = arguments.has("--json");
   Json page = api.get("/votes");
   std::string options = page.at("rating_options");
-  std::cout << (as_json ? "[" : join(columns, ",") + "\n");
+  std::cout << (as_json ? "[" : formats::csv_row(columns));
   for (const char* separator = "\n"; !page["votes"].empty();) {
     for (Json& vote : page["votes"]) {
       vote["rating_options"] = std::exchange(options, "");
@@ -31,7 +31,7 @@ void export_votes(const Arguments& arguments) {
       std::vector<std::string> cells;
       cells.reserve(columns.size());
       for (const std::string& column : columns) cells.push_back(cell(vote.at(column)));
-      std::cout << join(cells, ",") << '\n';
+      std::cout << formats::csv_row(cells);
     }
     page = api.get("/votes?after=" + cell(page["votes"].back()["sequence"]));
   }
@@ -45,7 +45,7 @@ class RecordPrinter {
 
   void print(const std::string& record) {
     if (as_array_) std::cout << (count_ == 0 ? "[\n" : ",\n");
-    std::cout << record << (as_array_ ? "" : "\n");
+    std::cout << printable_json(record) << (as_array_ ? "" : "\n");
     ++count_;
   }
 
@@ -106,7 +106,7 @@ void export_submission(const Arguments& arguments) {
   if (const auto commit = optional_string(record, "model_revision")) {
     submission["model_repo"] = cell(record["model_repo"]) + "@" + *commit;
   }
-  std::cout << dump_json(submission, 2) << '\n';
+  std::cout << printable_json(dump_json(submission, 2)) << '\n';
 }
 
 }  // namespace

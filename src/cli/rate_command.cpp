@@ -42,7 +42,7 @@ std::string ratings_as_json(const Ratings& ratings) {
     document["style_effects"] = {{"length", effect_as_json(effects->length)},
                                  {"markdown", effect_as_json(effects->markdown)}};
   }
-  return dump_json(document, 2) + '\n';
+  return printable_json(dump_json(document, 2)) + '\n';
 }
 
 std::string ratings_as_csv(const Ratings& ratings) {

@@ -123,7 +123,7 @@ std::string cell(const Json& value) {
 
 bool print_json_if_asked(const Arguments& arguments, const Json& value) {
   if (!arguments.has("--json")) return false;
-  std::cout << dump_json(value, 2) << '\n' << std::flush;
+  std::cout << printable_json(dump_json(value, 2)) << '\n' << std::flush;
   return true;
 }
 

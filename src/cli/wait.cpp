@@ -58,7 +58,7 @@ Json wait_until_deployed(const ApiClient& api, const std::string& id, double pat
     if (is_serving(status)) return record;
     if (status != Status::kPending) {
       throw internal(concat(id, status == Status::kFailed ? " " : " is ", name_of(status), ": ",
-                            required_string(record, "status_reason")));
+                            printable_line(required_string(record, "status_reason"))));
     }
     draw_stage(progress, record);
   }

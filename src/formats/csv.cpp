@@ -9,8 +9,15 @@
 namespace corral::formats {
 namespace {
 
+bool starts_formula(std::string_view cell) {
+  constexpr std::string_view kStarts = "=+-@\t\r";
+  return !cell.empty() && kStarts.find(cell.front()) != kStarts.npos &&
+         cell.find_first_not_of("0123456789.", 1) != cell.npos;
+}
+
 // trim decodes every character, which would be most of the time spent on a large file.
 std::string_view trim_cell(std::string_view cell) {
+  if (cell.starts_with('\'') && starts_formula(cell.substr(1))) cell.remove_prefix(1);
   const auto visible = [](char c) { return c > ' ' && c <= '~'; };
   return cell.empty() || (visible(cell.front()) && visible(cell.back())) ? cell : trim(cell);
 }
@@ -117,7 +124,8 @@ void CsvReader::read_any_row() {
 std::string csv_row(const std::vector<std::string>& cells) {
   std::vector<std::string> written;
   written.reserve(cells.size());
-  for (const std::string& cell : cells) {
+  for (std::string cell : cells) {
+    if (starts_formula(cell)) cell.insert(0, 1, '\'');
     const bool plain = cell.find_first_of(",\"\r\n") == std::string::npos;
     written.push_back(plain ? cell : concat('"', join(split(cell, '"'), "\"\""), '"'));
   }

@@ -45,7 +45,8 @@ class CsvReader {
   std::vector<std::string_view> cells_;
 };
 
-// One line of comma-separated cells, quoted where they need it.
+// One line of comma-separated cells, quoted where they need it. One that a spreadsheet would run as
+// a formula gets an apostrophe in front, which the reader takes off.
 std::string csv_row(const std::vector<std::string>& cells);
 
 }  // namespace corral::formats
