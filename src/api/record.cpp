@@ -6,25 +6,12 @@
 #include "api/measurements.h"
 #include "base/clock.h"
 #include "base/text.h"
-#include "domain/conversation.h"
-#include "serving/placement.h"
 #include "serving/remote.h"
-#include "store/evaluations.h"
-#include "store/submissions.h"
 
 namespace corral::api {
 namespace {
 
 constexpr std::size_t kModelGroupBytes = 24;
-constexpr const char* kAliasStart = "private-";
-
-bool may_know_private_names(const Submission& submission, const Viewer& viewer) {
-  return viewer && (viewer->role == Role::kApp || submission.is_managed_by(*viewer));
-}
-
-bool is_masked(const Submission& submission, const Viewer& viewer) {
-  return submission.has_private_name() && !may_know_private_names(submission, viewer);
-}
 
 std::string repo_seen_by(const Submission& submission, const Viewer& viewer) {
   const std::string& repo = submission.spec.model_repo;
@@ -104,62 +91,6 @@ void add_standing(Json& row, const arena::Standing& standing) {
   row["rank_worst"] = rated.rank->worst;
 }
 
-struct Moment {
-  Submission submission;
-  std::vector<LogEntry> log;
-  serving::Occupants occupants;  // only if it waits for room
-};
-
-net::Task<Moment> read_moment(const Services& services, const std::string& id, std::int64_t skip) {
-  return services.database.read([id, skip](store::Sql& sql) {
-    Moment moment{store::get_submission(sql, id), store::read_log(sql, id, skip)};
-    if (moment.submission.stage == Stage::kQueue) moment.occupants = serving::read_occupants(sql);
-    return moment;
-  });
-}
-
-Json details_at(const Services& services, const Moment& moment, const Viewer& viewer) {
-  const Submission& submission = moment.submission;
-  const std::string& id = submission.id;
-  const bool is_own = viewer && submission.is_managed_by(*viewer);
-  const Spec& spec = submission.spec;
-  Json fields;
-  fields["generation_params"] = submission.is_blend() ? Json::object() : Json(spec.params);
-  fields["formatter"] = submission.is_blend() ? Json::object() : formatter_json(spec.formatter);
-  fields["reward_formatter"] =
-      submission.reward ? formatter_json(submission.reward->formatter) : Json();
-  // Like tokenizer_repo, it may be a path or a private name.
-  if (is_own && !submission.is_blend()) fields["submitted_reward_repo"] = spec.reward_repo;
-  fields["queue_position"] = nullptr;
-  const std::vector<const Submission*> queue = serving::room_queue(moment.occupants);
-  for (std::size_t i = 0; i < queue.size(); ++i) {
-    if (queue[i]->id == id) fields["queue_position"] = i + 1;
-  }
-  if (is_own && spec.platform == Platform::kLlamaServer)
-    fields["tokenizer_repo"] = submission.source.base.at(0).location;
-  if (submission.is_remote()) {
-    if (is_own && !submission.source.location.empty())
-      fields["tokenizer_repo"] = submission.source.location;
-    fields["endpoint_url"] = spec.endpoint.url;
-    fields["endpoint_model"] = spec.endpoint.model;
-    fields["endpoint_api"] = spec.endpoint.api;
-  }
-  fields["status"] = name_of(submission.status);
-  fields["status_reason"] = submission.status_reason;
-  fields["stage"] = submission.stage == Stage::kNone ? Json() : Json(name_of(submission.stage));
-  fields["progress"] = nullptr;
-  if (const auto progress = services.reconciler.progress(id);
-      progress && submission.status == Status::kPending) {
-    fields["progress"] = {{"share", or_null(progress->share)}, {"detail", progress->detail}};
-  }
-  fields["logs"] = Json::array();
-  for (const LogEntry& line : moment.log) {
-    fields["logs"].push_back(
-        {{"timestamp", iso_time(line.time_ms)}, {"level", line.level}, {"entry", line.entry}});
-  }
-  return fields;
-}
-
 }  // namespace
 
 std::string model_size(std::uint64_t parameters) {
@@ -169,12 +100,6 @@ std::string model_size(std::uint64_t parameters) {
     value /= 1000;
   }
   return concat(std::lround(value), "B");
-}
-
-std::string id_seen_by(const Services& services, const Submission& submission,
-                       const Viewer& viewer) {
-  if (!is_masked(submission, viewer)) return submission.id;
-  return kAliasStart + services.vault.pseudonym("submission:" + submission.id).substr(0, 10);
 }
 
 Json record(const Services& services, const Submission& submission,
@@ -233,30 +158,6 @@ Json estimate_json(const std::optional<rating::Estimate>& estimate) {
   return {{"value", estimate->value}, {"lower", estimate->lower}, {"upper", estimate->upper}};
 }
 
-net::Task<Submission> visible_submission(const Services& services, std::string id, Viewer viewer) {
-  if (id == kChampion) co_return co_await champion(services);
-  const auto is_it = [&](const Submission& one) { return id_seen_by(services, one, viewer) == id; };
-  std::string real_id = id;
-  const auto find = [&](store::Sql& sql) { return store::find_submission(sql, real_id); };
-  std::optional<Submission> found = co_await services.database.read(find);
-  if (!found && id.starts_with(kAliasStart)) {
-    const auto roster = co_await services.insights.roster();
-    const auto aliased = std::ranges::find_if(roster->submissions, is_it);
-    if (aliased != roster->submissions.end()) real_id = aliased->id;
-    found = co_await services.database.read(find);
-  }
-  if (!found || !is_it(*found)) throw not_found("There is no submission " + id + ".");
-  co_return *found;
-}
-
-net::Task<Submission> champion(const Services& services) {
-  const arena::StandingsPtr standings = co_await services.leaderboard.standings();
-  const std::optional<Submission> found = co_await services.database.read(
-      [&](store::Sql& sql) { return arena::find_champion(sql, *standings, services.settings); });
-  if (!found) throw not_found("There is no champion, since no eligible submission is deployed.");
-  co_return *found;
-}
-
 net::Task<Json> leaderboard_json(const Services& services, Viewer viewer,
                                  std::optional<Window> window) {
   arena::StandingsPtr standings = co_await services.leaderboard.standings();
@@ -275,27 +176,6 @@ net::Task<Json> leaderboard_json(const Services& services, Viewer viewer,
   board["leaderboard_rows"] = co_await net::blocking(
       [&] { return ranked_records(services, roster->submissions, *standings, viewer); });
   co_return board;
-}
-
-net::Task<Json> details(const Services& services, std::string id, std::int64_t skip,
-                        Viewer viewer) {
-  const Moment moment = co_await read_moment(services, id, skip);
-  co_return details_at(services, moment, viewer);
-}
-
-net::Task<Json> full_record(const Services& services, std::string id, std::int64_t skip,
-                            Viewer viewer) {
-  const arena::StandingsPtr standings = co_await services.leaderboard.standings();
-  const Moment moment = co_await read_moment(services, id, skip);
-  Json row = record(services, moment.submission, *standings, viewer);
-  row.update(details_at(services, moment, viewer));
-  co_return row;
-}
-
-net::Task<Json> flagged_replies(const Services& services, std::string id) {
-  constexpr int kMostShown = 200;
-  co_return co_await services.database.read(
-      [&](store::Sql& sql) { return store::flagged_samples(sql, id, kMostShown); });
 }
 
 }  // namespace corral::api

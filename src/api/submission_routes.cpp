@@ -1,4 +1,4 @@
-#include "api/record.h"
+#include "api/details.h"
 #include "api/routes.h"
 #include "base/text.h"
 #include "domain/conversation.h"

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "api/record.h"
+#include "api/details.h"
 
 namespace corral::web {
 
