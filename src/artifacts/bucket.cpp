@@ -177,7 +177,9 @@ net::Task<net::Reply> Bucket::send(std::string key, std::string query, net::Call
                             code == "NoSuchUpload";
       throw Error(may_pass ? ErrorKind::kUnavailable : ErrorKind::kInvalid,
                   concat("The bucket ", options_.bucket, " answered ", reply.status,
-                         code.empty() ? "." : " " + code + ": ", answer.text("Message")));
+                         code.empty() ? "." : " " + code + ": ",
+                         replaced(answer.text("Message"),
+                                  net::lookup(call.headers, "x-amz-security-token"), "[key]")));
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::kUnavailable || tries == kTries) throw;
     }

@@ -52,9 +52,9 @@ net::Task<> transfer(Hub& hub, const Source& source, const SourceFile& file, Fil
 
 }  // namespace
 
-std::string source_hash(const fs::path& file) {
+std::string source_hash(const fs::path& file, std::string_view name) {
   constexpr std::uint64_t kLargeFileBytes = 10'000'000;
-  return file.extension() == ".safetensors" || fs::file_size(file) > kLargeFileBytes
+  return name.ends_with(".safetensors") || fs::file_size(file) > kLargeFileBytes
              ? "sha256:" + sha256_file(file)
              : "git:" + git_blob_sha1_file(file);
 }

@@ -11,8 +11,8 @@
 namespace corral::artifacts {
 
 // The hash that the Hub would list for this file, so that a folder and a repo with the same weights
-// share an artifact.
-std::string source_hash(const fs::path& file);
+// share an artifact. `name` is the one that it has in its folder.
+std::string source_hash(const fs::path& file, std::string_view name);
 
 struct Download {
   std::uint64_t transferred_bytes = 0;

@@ -33,6 +33,8 @@ class FolderStore {
   // Where an artifact is fetched and made. It is kept across restarts, so that both resume.
   [[nodiscard]] fs::path download_path(const std::string& id) const { return work(id) / "source"; }
   [[nodiscard]] fs::path output_path(const std::string& id) const { return work(id) / "output"; }
+  // Links to those of a folder's files that the artifact is made from.
+  [[nodiscard]] fs::path links_path(const std::string& id) const { return work(id) / "links"; }
 
   // Hashes the output into a manifest and moves it into place, all or nothing, then deletes the
   // download. Returns the artifact's size in bytes.

@@ -97,8 +97,7 @@ net::Task<Source> Hub::list(RepoName name) {
     }
     co_return source;
   } catch (const Json::exception&) {
-    throw unavailable(concat(options_.endpoint, " did not answer about ", name.repo,
-                             " as the Hub does; check HF_ENDPOINT."));
+    throw unavailable("The answer about " + name.repo + " was not the Hub's; check HF_ENDPOINT.");
   }
 }
 
@@ -153,7 +152,8 @@ Error Hub::refusal(const net::Reply& reply, const std::string& subject) const {
   if (reply.status == 401 || reply.status == 404) {
     return invalid(concat("The model ", subject, " was not found on the Hub: ", remedy));
   }
-  return invalid(concat("The Hub refused ", subject, " (", reply.complaint(options_.token), "): ", remedy));
+  return invalid(
+      concat("The Hub refused ", subject, " (", reply.complaint(options_.token), "): ", remedy));
 }
 
 bool Hub::is_own(const std::string& url) const {

@@ -108,7 +108,14 @@ net::Task<Source> narrowed(Hub& hub, Source source, std::vector<std::string> nee
 
 net::Task<Source> inspect_gguf(Hub& hub, RepoName name, std::string type) {
   const Source all = co_await list_files(hub, name);
-  co_return co_await narrowed(hub, all, choose_gguf(names_in(all), type));
+  const std::vector<std::string> chosen = choose_gguf(names_in(all), type);
+  for (const std::string& file : chosen) {
+    // The name becomes a pod's argument, in which Kubernetes would fill in $(VARIABLE).
+    if (file.find('$') != file.npos || printable_line(file) != file) {
+      throw invalid("The GGUF file's name holds a $ or a control character; rename it.");
+    }
+  }
+  co_return co_await narrowed(hub, all, chosen);
 }
 
 net::Task<Inspection> inspect(Hub& hub, RepoName name, Wanted wanted) {

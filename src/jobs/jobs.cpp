@@ -1,6 +1,9 @@
 #include "jobs/jobs.h"
 
+#include <map>
+
 #include "artifacts/download.h"
+#include "artifacts/fence.h"
 #include "artifacts/folder_store.h"
 #include "artifacts/transfer.h"
 #include "base/clock.h"
@@ -29,7 +32,11 @@ class Job {
         out_(out),
         source_(request.value("source", Source())),
         store_(required_string(request, "store")),
-        id_(required_string(request, "artifact_id")) {}
+        id_(required_string(request, "artifact_id")) {
+    if (request.contains("allowed_folders")) {
+      fence_.emplace(request["allowed_folders"].get<std::vector<std::string>>(), store_.root());
+    }
+  }
 
   Json run() {
     const std::string kind = required_string(request_, "kind");
@@ -62,8 +69,36 @@ class Job {
   }
 
   [[nodiscard]] fs::path folder_of(const Source& part) const {
-    if (part.is_folder()) return part.location;
-    return &part == &source_ ? store_.download_path(id_) : store_.download_path(id_) / "base";
+    const fs::path folder = part.is_folder() ? store_.links_path(id_) : store_.download_path(id_);
+    return &part == &source_ ? folder : folder / "base";
+  }
+
+  // Whoever can write in the folder can change it at any moment. So each file is opened once, and
+  // what was opened is checked, and read.
+  fs::path pinned(const Source& part, const SourceFile& file) {
+    const fs::path path = fs::path(part.location) / file.name;
+    if (!opened_.contains(path)) {
+      if (fence_ && fs::is_symlink(path)) fence_->check(path);
+      if (!fs::is_regular_file(path)) {
+        throw invalid(file.name + " is no longer in the model's folder.");
+      }
+      opened_.try_emplace(path, path, File::Mode::kRead);
+    }
+    fs::path held = artifacts::pinned_path(opened_.at(path));
+    if (fence_) fence_->check(held);
+    return held;
+  }
+
+  // Only these files are in the artifact's id, so nothing else in the folder may be read.
+  void link_folders() {
+    fs::remove_all(store_.links_path(id_));
+    for (const Source* part : source_.parts()) {
+      if (!part->is_folder()) continue;
+      fs::create_directories(folder_of(*part));
+      for (const SourceFile& file : part->files) {
+        fs::create_symlink(pinned(*part, file), folder_of(*part) / file.name);
+      }
+    }
   }
 
   Json hash() {
@@ -77,9 +112,7 @@ class Job {
     std::uint64_t done = 0;
     for (SourceFile& file : part.files) {
       progress(done, part.bytes(), file.name);
-      const fs::path path = fs::path(part.location) / file.name;
-      if (!fs::exists(path)) throw invalid(file.name + " is no longer in the model's folder.");
-      const std::string hash = artifacts::source_hash(path);
+      const std::string hash = artifacts::source_hash(pinned(part, file), file.name);
       if (!file.hash.empty() && file.hash != hash) {
         throw invalid(file.name + " has changed since it was submitted; submit the folder anew.");
       }
@@ -119,9 +152,10 @@ class Job {
   void copy_source(const fs::path& to) const {
     for (const Source* part : source_.parts()) {
       for (const SourceFile& file : part->files) {
-        const fs::path from = fs::canonical(folder_of(*part) / file.name);
+        const fs::path from = folder_of(*part) / file.name;
         std::error_code not_linked;
-        if (!part->is_folder()) fs::create_hard_link(from, to / file.name, not_linked);
+        if (!part->is_folder())
+          fs::create_hard_link(fs::canonical(from), to / file.name, not_linked);
         if (!fs::exists(to / file.name)) fs::copy_file(from, to / file.name);
       }
     }
@@ -133,6 +167,7 @@ class Job {
     const fs::path from = folder_of(*source_.parts().back());
     const fs::path adapter = source_.base.empty() || is_copied ? fs::path() : folder_of(source_);
     const fs::path to = store_.output_path(id_);
+    link_folders();
     check_tokenizer(fs::exists(adapter / "tokenizer.json") && !adapter.empty() ? adapter : from);
 
     fs::remove(facts_path());
@@ -156,6 +191,7 @@ class Job {
       facts = {{"parameters", report.parameters}, {"quantization", quantization}};
     }
     if (!adapter.empty()) check_tokenizer(to);  // it may mix the files of both
+    if (fence_) hash();  // others share the artifact, so it must be made of what its id says
     write_file(facts_path(), dump_json(facts));
   }
 
@@ -197,6 +233,8 @@ class Job {
   Source source_;
   artifacts::FolderStore store_;
   std::string id_;
+  std::optional<artifacts::Fence> fence_;  // for a developer's submission
+  std::map<fs::path, File> opened_;
   Stopwatch since_progress_;
 };
 

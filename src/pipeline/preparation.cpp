@@ -44,6 +44,9 @@ net::Task<Json> Preparation::run_job(std::string kind) {
   request["kind"] = kind;
   request["source"] = weights_.source;
   request["recipe"] = weights_.recipe();
+  if (!secrets_.may_use_operator_token) {
+    request["allowed_folders"] = context_.settings.access.allowed_folders;
+  }
   if (kind == "fetch" || kind == "prepare") {
     const artifacts::HubOptions hub = context_.hub_options(secrets_);
     request["hub"]["endpoint"] = hub.endpoint;

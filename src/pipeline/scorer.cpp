@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/hash.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "domain/conversation.h"
 #include "serving/placement.h"
@@ -22,7 +23,13 @@ constexpr int kHopelessSamples = 20;
 }  // namespace
 
 net::Task<> Scorer::run() {
-  co_await judge_.get_ready();
+  try {
+    co_await judge_.get_ready();
+  } catch (const Error& error) {
+    // The cause may name the operator's private repo, and this error goes in a developer's log.
+    log_warning(concat(scored_.id, ": ", error.what()));
+    throw Error(error.kind(), "The judge cannot be had; the server's log has the cause.");
+  }
   uses_workers_ = judge_.has_worker() || !serving::workers_of(scored_).empty();
   Locks::Guard machine;
   if (uses_workers_) machine = co_await locks_.lock(context_.machines.name_of(scored_));

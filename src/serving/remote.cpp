@@ -7,6 +7,8 @@ namespace {
 
 // OpenAI takes no more. Corral cuts each reply at all of them anyway.
 constexpr std::size_t kMaxRemoteStops = 4;
+// A shorter key is a placeholder, such as "none", which a reply may well hold.
+constexpr std::size_t kShortestRealKeyBytes = 12;
 
 Json remote_body(const Spec& spec, Json input) {
   const bool is_chat = spec.endpoint.api == "chat";
@@ -51,7 +53,10 @@ net::Task<std::vector<chat::Candidate>> generate_remotely(net::Client& client, c
   call.url =
       spec.endpoint.url + (spec.endpoint.api == "chat" ? "/chat/completions" : "/completions");
 
-  ChoiceStream stream(spec.params, request.on_text);
+  // A reply that quotes the key ends before it, as at a stopping word.
+  GenerationParams cutting = spec.params;
+  if (key.size() >= kShortestRealKeyBytes) cutting.stopping_words.push_back(key);
+  ChoiceStream stream(cutting, request.on_text);
   if (request.on_text) {
     body["stream"] = true;
     call.on_data = [&](const net::Reply&, std::string_view bytes) { stream.feed(bytes); };
@@ -80,7 +85,7 @@ net::Task<std::vector<chat::Candidate>> generate_remotely(net::Client& client, c
       throw Error(kind, concat("The endpoint answered ", reply.status, ": ", complaint));
     }
     if (request.on_text) co_return std::vector{stream.finish()};
-    for (chat::Candidate& candidate : read_choices(reply.body, spec.params)) {
+    for (chat::Candidate& candidate : read_choices(reply.body, cutting)) {
       candidates.push_back(std::move(candidate));
     }
   }

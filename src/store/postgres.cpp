@@ -51,14 +51,28 @@ Value field_value(const PGresult* result, int row, int column) {
   return restore_zeros(text);
 }
 
+// libpq's own complaint would quote the address, password and all. A password with a bare @ or /
+// parses, but its end is taken for the host or the database, which a failure names.
+bool is_sound_address(const std::string& url) {
+  const std::unique_ptr<PQconninfoOption, decltype(&PQconninfoFree)> parsed(
+      PQconninfoParse(url.c_str(), nullptr), PQconninfoFree);
+  if (!parsed) return false;
+  for (const PQconninfoOption* option = parsed.get(); option->keyword != nullptr; ++option) {
+    const std::string_view name = option->keyword;
+    const std::string_view value = option->val != nullptr ? option->val : "";
+    const bool is_quoted = name == "host" || name == "port" || name == "dbname";
+    if (is_quoted && value.find('@') != value.npos) return false;
+  }
+  return true;
+}
+
 class Postgres final : public Sql {
  public:
   explicit Postgres(PostgresOptions options) : options_(std::move(options)) {
-    // libpq's own complaint would quote the address, password and all.
-    PQconninfoOption* parsed = PQconninfoParse(options_.url.c_str(), nullptr);
-    PQconninfoFree(parsed);
-    if (parsed == nullptr) {
-      throw invalid("The database's address must be like postgresql://user:password@host/name.");
+    if (!is_sound_address(options_.url)) {
+      throw invalid(
+          "The database's address must be like postgresql://user:password@host/name, with %40 for "
+          "an @ in the password and %2F for a /.");
     }
     patiently([] {});
   }

@@ -265,10 +265,10 @@ def test_a_real_chat_model_that_is_no_guard_gives_no_score(start, endpoint):
 def test_a_judge_that_cannot_be_had_fails_only_the_score(serve, endpoint):
     server = serve({"safety.judge": "lab/tiny"})
     hosted = server.deploy("hosted", **endpoint.fields("hosted"))
-    eventually(lambda: "Scoring failed: The judge lab/tiny cannot be had" in server.log(hosted))
+    eventually(lambda: "Scoring failed: The judge cannot be had" in server.log(hosted))
     record = server.get(f"/models/{hosted}")
     assert (record["status"], record["family_friendly_score"]) == ("deployed", None)
-    assert "safety.format" in server.log(hosted)
+    assert "safety.format" in server.output()
 
 
 @pytest.mark.parametrize(
