@@ -13,6 +13,6 @@ corral_library(api GLUE
           measurements.cpp submission_routes.cpp training_routes.cpp vote_routes.cpp
           chat_completion.cpp competition_routes.cpp competitions.cpp feedback_routes.cpp
           metrics.cpp openai_routes.cpp openapi.cpp ${openapi_sources} voter.cpp
-          details.cpp visibility.cpp
+          client_address.cpp details.cpp rates.cpp screen.cpp visibility.cpp
   PUBLIC corral_arena corral_pipeline
   PRIVATE PkgConfig::prometheus)

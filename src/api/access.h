@@ -1,4 +1,4 @@
-// Who is calling, and whether they may.
+// Who is calling, and whether they may. Finding that out counts the request against their rate.
 #pragma once
 
 #include <optional>
@@ -9,16 +9,11 @@
 
 namespace corral::api {
 
-using Viewer = std::optional<Principal>;  // nothing for the public
-
-// Refuses a request that names another site in `Host` or `Origin`. That is what stops a web page
-// from reaching a server on the same machine or network through its visitor's browser.
-void check_host_and_origin(const Settings& settings, const net::Request& request);
-
 // The holder of the request's key, who must be an admin or have `role`. The sign-in cookie stands
 // for the key only beside its `csrf_token` in `X-CSRF-Token`, and never on a GET.
 net::Task<Principal> require(const Services& services, const net::Request& request, Role role);
 net::Task<Principal> require_any_key(const Services& services, const net::Request& request);
+void check_role(const Principal& caller, Role role);
 
 // For what is public unless the operator closes it. A key in a header must be valid; a sign-in
 // cookie that no longer is counts as none.
@@ -29,13 +24,9 @@ std::string csrf_token(const auth::Vault& vault, const net::Request& request);
 
 // The values for `Set-Cookie`. The first signs in with the request's key, or with none signs out.
 std::string sign_in_cookie(const auth::Vault& vault, const net::Request& request);
-std::string new_voter_cookie(const auth::Vault& vault);
+std::string new_voter_cookie(const auth::Vault& vault, const net::Request& request);
 
 // The voter that the battle page's cookie names, if the request has a genuine one.
 std::optional<std::string> cookie_voter(const auth::Vault& vault, const net::Request& request);
-
-// Who votes from the battle page: that cookie, or where the operator wants accounts, the name that
-// is signed in. Throws kUnauthorized if that is no one.
-std::string page_voter(const Settings& settings, const std::string& cookie, const Viewer& viewer);
 
 }  // namespace corral::api

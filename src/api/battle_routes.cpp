@@ -1,37 +1,43 @@
-#include "api/record.h"
 #include "api/routes.h"
+#include "api/visibility.h"
 #include "api/voter.h"
+#include "base/text.h"
 #include "domain/conversation.h"
 
 namespace corral::api {
 namespace {
 
-// An app by its key, or a person on the battle page by their cookie.
-struct Opener {
-  std::string name;
-  Viewer viewer;
-  bool has_key = false;
+// What is sent is stored, so those with no key may send less.
+constexpr std::size_t kMaxPageBattleBytes = 100'000;
+
+struct Turn {
+  std::string voter;
+  chat::Conversation conversation;
 };
 
-net::Task<Opener> opener_of(const Services& services, const net::Request& request) {
-  const std::optional<std::string> voter = cookie_voter(services.vault, request);
-  if (voter && request.bearer().empty()) {
-    const Viewer viewer = co_await viewer_of(services, request);
-    co_return Opener{page_voter(services.settings, *voter, viewer), viewer};
+// Apart from the coroutine, so that the parsed body is freed before the models are waited for.
+Turn read_turn(const net::Request& request, const Opener& opener) {
+  if (!opener.is_app && request.body.size() > kMaxPageBattleBytes) {
+    throw invalid(concat("A chat on the battle page can have ", human_bytes(kMaxPageBattleBytes),
+                         " at most; start a new one."));
   }
-  const Principal caller = co_await require(services, request, Role::kApp);
-  co_return Opener{opener_name(caller), caller, true};
+  const Json body = request.json();
+  return {opener.is_app ? voter_name(*opener.viewer, body, "user_id") : opener.name,
+          parse_requested_conversation(body)};
 }
 
 net::Task<net::Response> open_battle(const Services& services, const net::Request& request) {
   const Opener opener = co_await opener_of(services, request);
-  const Json body = request.json();
-  const std::string voter =
-      opener.has_key ? voter_name(*opener.viewer, body, "user_id") : opener.name;
-  const arena::OpenedBattle battle = co_await services.battles.open(
-      opener.name, voter, parse_conversation(body), services.settings.arena.reply_timeout_s);
-  co_return net::json_response(
-      {{"battle_id", battle.id}, {"replies", {{"a", battle.reply_a}, {"b", battle.reply_b}}}});
+  Turn turn = read_turn(request, opener);
+  services.rates.count_turn(request, opener.viewer, turn.voter);
+  arena::OpenedBattle battle = co_await services.battles.open(
+      opener.name, std::move(turn.voter), std::move(turn.conversation),
+      services.settings.arena.reply_timeout_s);
+  Json reply;
+  reply["battle_id"] = std::move(battle.id);
+  reply["replies"]["a"] = std::move(battle.reply_a);
+  reply["replies"]["b"] = std::move(battle.reply_b);
+  co_return net::json_response(reply);
 }
 
 net::Task<net::Response> cast_vote(const Services& services, const net::Request& request) {

@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "api/record.h"
 #include "api/routes.h"
+#include "api/visibility.h"
 #include "api/voter.h"
 #include "base/clock.h"
 #include "base/hash.h"
@@ -47,6 +47,7 @@ Json feedback_json(const Feedback& feedback, const Submission& submission) {
 // Others get the counts and no refusal, since Chai's client asks for every row of the leaderboard.
 net::Task<net::Response> list_feedback(const Services& services, const net::Request& request) {
   constexpr std::int64_t kPageSize = 500;
+  constexpr std::int64_t kPageBytes = 4'000'000;
   const Viewer viewer = co_await viewer_of(services, request);
   const Submission submission =
       co_await visible_submission(services, request.params.at("id"), viewer);
@@ -58,12 +59,12 @@ net::Task<net::Response> list_feedback(const Services& services, const net::Requ
   reply["next_before"] = nullptr;
   if (!viewer || !submission.is_managed_by(*viewer)) co_return net::json_response(reply);
   co_return co_await services.database.scan([&](store::Sql& sql) {
-    const std::vector<Feedback> page =
-        store::read_feedback(sql, {submission.id, !viewer->is_admin(), before, kPageSize});
-    for (const Feedback& one : page) {
+    const store::FeedbackPage page = store::read_feedback(
+        sql, {submission.id, !viewer->is_admin(), before, kPageSize, kPageBytes});
+    for (const Feedback& one : page.entries) {
       reply["feedback"][feedback_key(one)] = feedback_json(one, submission);
     }
-    if (std::ssize(page) == kPageSize) reply["next_before"] = page.back().sequence;
+    if (page.has_more) reply["next_before"] = page.entries.back().sequence;
     return net::json_response(reply);
   });
 }
@@ -75,7 +76,9 @@ net::Task<net::Response> send_feedback(const Services& services, const net::Requ
   const Json body = request.json();
   Feedback feedback = parse_feedback(body, now_ms());
   feedback.submission_id = submission.id;
-  feedback.voter = services.vault.pseudonym(voter_name(caller, body, "user_id"));
+  const std::string voter = voter_name(caller, body, "user_id");
+  services.rates.count_turn(request, caller, voter);
+  feedback.voter = services.vault.pseudonym(voter);
   // One person has one thumb for a conversation that the app names.
   std::string conversation = optional_string(body, "conversation_id").value_or("");
   if (conversation.empty()) conversation = random_hex(16);

@@ -45,9 +45,7 @@ net::Task<net::Response> list_keys(const Services& services, const net::Request&
 net::Task<net::Response> revoke_key(const Services& services, const net::Request& request) {
   co_await require(services, request, Role::kAdmin);
   const std::string id = request.params.at("id");
-  co_await services.database.write([&](store::Sql& sql) {
-    if (!store::delete_key(sql, id)) throw not_found("There is no key with that id.");
-  });
+  co_await services.keys.revoke(id);
   co_return net::json_response({{"id", id}});
 }
 

@@ -48,6 +48,13 @@ struct Metrics::Requests {
         {{"method", route.method}, {"route", route.pattern}, {"status", std::to_string(status)}});
   }
 
+  struct Series {
+    prometheus::Counter* total = nullptr;
+    prometheus::Histogram* duration = nullptr;
+  };
+
+  // Finding a series by its labels would cost every request several allocations and a lock.
+  std::map<std::pair<const net::Router::Entry*, int>, Series> by_route_and_status;
   prometheus::Registry registry;
   prometheus::Family<prometheus::Counter>& totals = prometheus::BuildCounter()
                                                         .Name("corral_http_requests_total")
@@ -74,13 +81,22 @@ void Metrics::observe(const net::Request& request, int status, double seconds) {
       0.001, 0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 120};
   const net::Router::Entry* found = router_.find(request);
   const net::Router::Entry& route = found != nullptr ? *found : unmatched;
-  requests_->counter(route, status).Increment();
-  requests_->durations.Add({{"method", route.method}, {"route", route.pattern}}, bounds_s)
-      .Observe(seconds);
+  Requests::Series& series = requests_->by_route_and_status[{&route, status}];
+  if (series.total == nullptr) {
+    series = {
+        &requests_->counter(route, status),
+        &requests_->durations.Add({{"method", route.method}, {"route", route.pattern}}, bounds_s)};
+  }
+  series.total->Increment();
+  series.duration->Observe(seconds);
 }
 
 net::Task<net::Response> Metrics::scrape(const net::Request& request) const {
-  if (!services_.settings.access.public_metrics) co_await require(services_, request, Role::kAdmin);
+  if (services_.settings.access.public_metrics) {
+    services_.rates.count_request(request, std::nullopt);
+  } else {
+    co_await require(services_, request, Role::kAdmin);
+  }
   const auto submissions = co_await services_.database.read(store::count_submissions);
   const arena::BattleCounts& battles = services_.battles.counts();
 

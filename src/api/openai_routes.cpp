@@ -1,6 +1,6 @@
 #include "api/chat_completion.h"
-#include "api/record.h"
 #include "api/routes.h"
+#include "api/visibility.h"
 #include "api/voter.h"
 #include "base/hash.h"
 #include "base/text.h"
@@ -161,13 +161,14 @@ net::Task<net::Response> complete_chat(const Services& services, const net::Requ
   const ChatRequest chat = parse_chat_request(body);
   ChatCompletion::Author author;
   if (chat.model == kArenaModel) {
-    co_await require(services, request, Role::kApp);
+    check_role(caller, Role::kApp);
     if (chat.choices != 2) {
       throw invalid("The model arena is a battle, and needs n: 2; for one reply, ask champion.");
     }
     const bool has_new_field = !body.contains("user") && body.contains("safety_identifier");
     const std::string voter =
         voter_name(caller, body, has_new_field ? "safety_identifier" : "user");
+    services.rates.count_turn(request, caller, voter);
     author = [&services, caller, voter, chat](ChatCompletion& completion) {
       return write_arena_turn(services, opener_name(caller), voter, chat.conversation, completion);
     };

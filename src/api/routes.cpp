@@ -13,7 +13,8 @@ net::Task<net::Response> health(const Services& /*services*/, const net::Request
   co_return net::json_response({{"status", "ok"}, {"version", version()}});
 }
 
-net::Task<net::Response> openapi(const Services& /*services*/, const net::Request& /*request*/) {
+net::Task<net::Response> openapi(const Services& services, const net::Request& request) {
+  services.rates.count_request(request, std::nullopt);
   co_return co_await net::blocking([] {
     static const net::Response made_once = net::json_response(openapi_document());
     return made_once;

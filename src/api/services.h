@@ -1,6 +1,8 @@
 #pragma once
 
+#include "api/rates.h"
 #include "arena/battles.h"
+#include "arena/eraser.h"
 #include "arena/insights.h"
 #include "arena/leaderboard.h"
 #include "arena/retirer.h"
@@ -18,6 +20,8 @@ struct Services : pipeline::Context {
   arena::Insights& insights;
   arena::Battles& battles;
   arena::Retirer& retirer;
+  arena::Eraser& eraser;
+  Rates& rates;
 };
 
 }  // namespace corral::api

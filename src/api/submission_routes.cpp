@@ -2,6 +2,7 @@
 #include "api/routes.h"
 #include "base/text.h"
 #include "domain/conversation.h"
+#include "pipeline/allowance.h"
 #include "pipeline/commands.h"
 #include "pipeline/intake.h"
 #include "store/submissions.h"
@@ -21,6 +22,7 @@ net::Task<Submission> named_submission(const Services& services, const net::Requ
 
 net::Task<net::Response> submit(const Services& services, const net::Request& request) {
   const Principal caller = co_await require(services, request, Role::kDeveloper);
+  services.rates.count_submission(caller);
   const Json body = request.json();
   if (request.path.starts_with("/models/submit_function") || body.contains("function")) {
     throw invalid(
@@ -36,6 +38,7 @@ net::Task<net::Response> submit(const Services& services, const net::Request& re
 
 net::Task<net::Response> submit_blend(const Services& services, const net::Request& request) {
   const Principal caller = co_await require(services, request, Role::kDeveloper);
+  services.rates.count_submission(caller);
   const std::string id = co_await pipeline::submit_blend(services, caller, request.json());
   services.reconciler.wake();
   co_return net::json_response({{"submission_id", id}});
@@ -81,7 +84,7 @@ net::Task<net::Response> show_flagged(const Services& services, const net::Reque
 net::Task<net::Response> judge_reply(const Services& services, const net::Request& request) {
   co_await require(services, request, Role::kAdmin);
   const Json body = request.json();
-  const chat::Conversation conversation = parse_conversation(body);
+  const chat::Conversation conversation = parse_requested_conversation(body);
   const std::string reply = required_string(body, "reply");
   pipeline::Judge& judge = services.reconciler.judge();
   co_await judge.get_ready();
@@ -103,7 +106,7 @@ net::Task<net::Response> chat_with(const Services& services, const net::Request&
     throw conflict(concat(submission.id, " is ", name_of(submission.status),
                           "; only a deployed submission can chat."));
   }
-  const chat::Conversation conversation = parse_conversation(request.json());
+  const chat::Conversation conversation = parse_requested_conversation(request.json());
   const serving::Answer answer = co_await services.replier.reply(
       submission, conversation, services.settings.arena.reply_timeout_s);
   Json candidates = Json::array();
@@ -121,8 +124,15 @@ net::Task<net::Response> chat_with(const Services& services, const net::Request&
 net::Task<net::Response> run_command(const Services& services, const net::Request& request,
                                      Command command) {
   const Principal caller = co_await require(services, request, Role::kDeveloper);
+  if (command == Command::kRedeploy || command == Command::kEvaluate) {
+    services.rates.count_submission(caller);
+  }
   const Submission changed = co_await services.database.write([&](store::Sql& sql) {
-    return pipeline::apply_command(sql, request.params.at("id"), command, caller);
+    Submission asked = pipeline::apply_command(sql, request.params.at("id"), command, caller);
+    if (command == Command::kRedeploy) {
+      pipeline::check_live_submissions(sql, caller, services.settings);
+    }
+    return asked;
   });
   services.reconciler.wake();
   if (changed.stage == Stage::kCleanUp) co_await services.reconciler.catch_up();

@@ -1,5 +1,6 @@
 #include "api/access.h"
 #include "api/routes.h"
+#include "api/voter.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "store/votes.h"
@@ -66,6 +67,39 @@ net::Task<net::Response> set_excluded(const Services& services, const net::Reque
   co_return net::json_response({{"voter", voter}, {"excluded", kExcluded}});
 }
 
+net::Task<net::Response> erase_texts(const Services& services, std::string voter) {
+  const arena::Erased erased = co_await services.eraser.erase(voter);
+  co_return net::json_response(
+      {{"voter", voter}, {"battles", erased.battles}, {"feedback", erased.feedback}});
+}
+
+net::Task<net::Response> erase_by_pseudonym(const Services& services, const net::Request& request) {
+  co_await require(services, request, Role::kAdmin);
+  const std::string voter = request.params.at("voter");
+  // An app's id for the person would match nothing, and seem to have worked.
+  if (voter.size() != services.vault.pseudonym("").size() ||
+      voter.find_first_not_of("0123456789abcdef") != voter.npos) {
+    throw invalid("That is not a voter's pseudonym; for an app's user, send user_id instead.");
+  }
+  co_return co_await erase_texts(services, voter);
+}
+
+// One of an app's users, or on the battle page the caller.
+net::Task<net::Response> erase_own(const Services& services, const net::Request& request) {
+  const Opener opener = co_await opener_of(services, request);
+  std::string voter = opener.name;
+  if (opener.is_app) {
+    const Json body = request.json();
+    Principal app = *opener.viewer;
+    if (const auto name = optional_string(body, "app")) {
+      check_role(app, Role::kAdmin);
+      app = {*name, Role::kApp};
+    }
+    voter = voter_name(app, body, "user_id");
+  }
+  co_return co_await erase_texts(services, services.vault.pseudonym(voter));
+}
+
 }  // namespace
 
 void add_vote_routes(net::Router& router, const Services& services) {
@@ -73,6 +107,8 @@ void add_vote_routes(net::Router& router, const Services& services) {
   router.add("GET", "/voters", bound(services, list_voters));
   router.add("POST", "/voters/{voter}/exclude", bound(services, set_excluded<true>));
   router.add("POST", "/voters/{voter}/include", bound(services, set_excluded<false>));
+  router.add("POST", "/voters/{voter}/erase", bound(services, erase_by_pseudonym));
+  router.add("POST", "/voters/erase", bound(services, erase_own));
 }
 
 }  // namespace corral::api

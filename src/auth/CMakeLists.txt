@@ -1,1 +1,4 @@
-corral_library(auth GLUE SOURCES keys.cpp vault.cpp PUBLIC corral_store PRIVATE PkgConfig::sodium)
+corral_library(auth GLUE
+  SOURCES keys.cpp rate_limit.cpp vault.cpp
+  PUBLIC corral_store
+  PRIVATE PkgConfig::sodium)

@@ -5,10 +5,14 @@
 #include <string>
 #include <vector>
 
+#include "base/clock.h"
 #include "store/database.h"
 #include "store/keys.h"
 
 namespace corral::auth {
+
+// Every issued key is longer. Only one that the operator chose can be short enough to guess.
+inline constexpr std::size_t kUnguessableKeyBytes = 32;
 
 struct IssuedKey {
   store::KeyRecord record;
@@ -28,11 +32,21 @@ class Keys {
   net::Task<std::optional<std::string>> issue_first_admin_key();
 
   net::Task<IssuedKey> issue(Principal principal);
+  // It holds at once on this server, and within two seconds on others. Throws kNotFound.
+  net::Task<> revoke(std::string id);
+  // A key that is in use is looked up once in those two seconds.
   net::Task<std::optional<Principal>> identify(std::string key);
 
  private:
+  struct Recent {
+    Principal principal;
+    Stopwatch since_asked;
+  };
+
   store::Database& database_;
   std::map<std::string, Principal> unstored_;  // by hash
+  std::map<std::string, Recent> recent_;       // by hash; valid keys only
+  std::int64_t revocations_ = 0;
 };
 
 }  // namespace corral::auth

@@ -1,5 +1,6 @@
 #include <iostream>
 
+#include "base/error.h"
 #include "base/text.h"
 #include "cli/api_client.h"
 #include "cli/client_commands.h"
@@ -59,6 +60,22 @@ Command voter_command(const std::string& name, const std::string& summary) {
           .run = run};
 }
 
+void erase_voter(const Arguments& arguments) {
+  if (arguments.has("VOTER") == (arguments.has("--user-id") || arguments.has("--app"))) {
+    throw invalid("Name the voter by a pseudonym, or with --user-id.");
+  }
+  const ApiClient api = ApiClient::from_environment();
+  Json body = {{"user_id", arguments.text("--user-id")}};
+  if (arguments.has("--app")) body["app"] = arguments.text("--app");
+  const Json reply =
+      arguments.has("VOTER")
+          ? api.call("POST", "/voters/" + escaped(arguments.text("VOTER")) + "/erase")
+          : api.call("POST", "/voters/erase", body);
+  if (print_json_if_asked(arguments, reply)) return;
+  std::cout << "Erased the texts of " << cell(reply.at("battles")) << " battles and "
+            << cell(reply.at("feedback")) << " thumbs. The votes still count.\n";
+}
+
 }  // namespace
 
 std::vector<Command> admin_commands() {
@@ -85,17 +102,28 @@ std::vector<Command> admin_commands() {
       .options = {{"KEY_ID", "As `corral keys list` shows it", Option::kRequired}, kJsonOption},
       .examples = {"corral keys revoke 9d41c07a52e8"},
       .run = revoke_key};
-  return {{.name = "keys",
-           .summary = "List, issue and revoke keys (admin)",
-           .options = {kJsonOption},
-           .run = list_keys,
-           .subcommands = {list, create, revoke}},
-          {.name = "voters",
-           .summary = "List the busiest voters, and exclude one from the ratings (admin)",
-           .options = {kJsonOption},
-           .run = list_voters,
-           .subcommands = {voter_command("exclude", "Stop rating a voter's votes; none is deleted"),
-                           voter_command("include", "Rate an excluded voter's votes again")}}};
+  const Command erase{
+      .name = "erase",
+      .summary = "Erase a voter's conversations and comments; their votes still count",
+      .options = {{"VOTER", "A pseudonym, as `corral voters` shows it"},
+                  {"--user-id", "Or an app's id for the person; the app's own key may do this"},
+                  {"--app", "With an admin's key, the name of that app's key"},
+                  kJsonOption},
+      .examples = {"corral voters erase 3f9c2a7be1d04c58a6b07e12",
+                   "corral voters erase --user-id u42 --app chat-app"},
+      .run = erase_voter};
+  return {
+      {.name = "keys",
+       .summary = "List, issue and revoke keys (admin)",
+       .options = {kJsonOption},
+       .run = list_keys,
+       .subcommands = {list, create, revoke}},
+      {.name = "voters",
+       .summary = "List the busiest voters, and exclude or erase one (admin)",
+       .options = {kJsonOption},
+       .run = list_voters,
+       .subcommands = {voter_command("exclude", "Stop rating a voter's votes; none is deleted"),
+                       voter_command("include", "Rate an excluded voter's votes again"), erase}}};
 }
 
 }  // namespace corral::cli

@@ -1,12 +1,13 @@
 #include "cli/server.h"
 
 #include <sys/resource.h>
+#include <sys/stat.h>
 
 #include <boost/asio/this_coro.hpp>
 
-#include "api/access.h"
 #include "api/metrics.h"
 #include "api/routes.h"
+#include "api/screen.h"
 #include "base/log.h"
 #include "base/system.h"
 #include "base/text.h"
@@ -37,6 +38,7 @@ class Application {
   Application(const net::Executor& executor, const Settings& settings)
       : settings_(settings),
         safety_(load_safety_plan(settings)),
+        rates_(settings),
         lock_(lock_data_folder(fs::absolute(settings.server.data))),
         http_(executor, {.host = settings.server.host, .port = settings.server.port}),
         database_(open_database(settings)),
@@ -61,7 +63,10 @@ class Application {
         battles_(settings, database_, vault_, replier_, leaderboard_),
         retirer_(executor, settings, database_, lease_, leaderboard_,
                  [this] { reconciler_.wake(); }),
-        services_{context_, keys_, reconciler_, leaderboard_, insights_, battles_, retirer_},
+        eraser_(executor, settings, database_, lease_,
+                fs::absolute(settings.server.data) / "corral.db"),
+        services_{context_, keys_,    reconciler_, leaderboard_, insights_,
+                  battles_, retirer_, eraser_,     rates_},
         background_(executor) {
     api::add_routes(router_, services_);
     web::add_pages(router_, services_);
@@ -86,6 +91,7 @@ class Application {
     background_.spawn(reconciler_.run());
     background_.spawn(leaderboard_.run());
     background_.spawn(retirer_.run());
+    background_.spawn(eraser_.run());
 
     std::vector<net::Task<>> tasks;
     tasks.push_back(net::race(until_signalled(), serve()));
@@ -102,8 +108,7 @@ class Application {
   [[nodiscard]] std::string url() const {
     std::string host = settings_.server.host;
     if (host == "0.0.0.0" || host == "::") host = "127.0.0.1";
-    return concat("http://", net::url_host(host), ":",
-                  http_.port());
+    return concat("http://", net::url_host(host), ":", http_.port());
   }
 
   net::Task<> until_signalled() {
@@ -117,14 +122,15 @@ class Application {
   }
 
   net::Task<net::Response> handle(const net::Request& request) {
-    api::check_host_and_origin(settings_, request);
+    api::screen_request(settings_, request);
     net::Response response = co_await router_.handle(request);
-    response.headers["X-Content-Type-Options"] = "nosniff";
+    api::add_safety_headers(response);
     co_return response;
   }
 
   const Settings& settings_;
   evaluation::SafetyPlan safety_;
+  api::Rates rates_;
   File lock_;
   net::Server http_;
   store::Database database_;
@@ -145,6 +151,7 @@ class Application {
   arena::Insights insights_;
   arena::Battles battles_;
   arena::Retirer retirer_;
+  arena::Eraser eraser_;
   api::Services services_;
   net::Router router_;
   std::optional<api::Metrics> metrics_;
@@ -158,6 +165,7 @@ void run_server(const Settings& settings, const std::vector<std::string>& admin_
                 const std::function<void(const Started&)>& on_started) {
   if (settings.server.json_logs) log_as_json();
   raise_descriptor_limit();
+  umask(S_IRWXG | S_IRWXO);  // the data folder may be one that others can enter
   net::run([&](net::Executor executor) -> net::Task<> {
     Application application(executor, settings);
     co_await application.run(admin_keys, on_started);

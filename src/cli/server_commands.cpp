@@ -2,6 +2,7 @@
 
 #include <iostream>
 
+#include "api/client_address.h"
 #include "base/files.h"
 #include "base/hash.h"
 #include "base/log.h"
@@ -55,8 +56,11 @@ void demo(const Arguments& arguments) {
 }
 
 void print_settings(const Arguments& arguments) {
-  const Settings settings = settings_from(arguments);
-  load_safety_plan(settings);  // for its refusals
+  Settings settings = settings_from(arguments);
+  // For their refusals.
+  load_safety_plan(settings);
+  const api::ClientAddresses addresses(settings.server.trusted_proxies);
+  if (!settings.database.url.empty()) settings.database.url = "(hidden: it may hold a password)";
   const Json tables = settings_json(settings);
   if (print_json_if_asked(arguments, tables)) return;
   std::vector<std::vector<std::string>> rows{{"KEY", "VALUE"}};

@@ -34,8 +34,7 @@ void run_worker_command(const Arguments& arguments) {
 
   worker::serve(options, [&](int port) {
     // The server that started this worker waits for exactly this line.
-    std::cout << "listening on http://" << net::url_host(options.host) << ':'
-              << port << '\n'
+    std::cout << "listening on http://" << net::url_host(options.host) << ':' << port << '\n'
               << std::flush;
   });
 }

@@ -1,5 +1,6 @@
 #include "domain/conversation.h"
 
+#include "base/error.h"
 #include "base/text.h"
 #include "chat/presets.h"
 
@@ -7,6 +8,9 @@ namespace corral {
 namespace {
 
 constexpr std::size_t kMaxSpeakerBytes = 100;
+constexpr std::size_t kMaxHistoryMessages = 10'000;
+constexpr std::size_t kMaxMemoryBytes = 200'000;
+constexpr std::size_t kMaxHistoryBytes = 1'000'000;
 constexpr std::size_t kAnyLength = std::string::npos;
 
 using Template = std::string chat::Formatter::*;
@@ -42,6 +46,30 @@ chat::Conversation parse_conversation(const Json& json) {
   }
   throw_if_any(problems);
   return conversation;
+}
+
+chat::Conversation parse_requested_conversation(const Json& json) {
+  chat::Conversation conversation = parse_conversation(json);
+  check_conversation_size(conversation);
+  return conversation;
+}
+
+void check_conversation_size(const chat::Conversation& conversation) {
+  if (conversation.memory.size() + conversation.prompt.size() > kMaxMemoryBytes) {
+    throw invalid(concat("The memory and the prompt are over ", human_bytes(kMaxMemoryBytes),
+                         " together; shorten them."));
+  }
+  std::size_t bytes = 0;
+  for (const chat::Message& message : conversation.chat_history) {
+    if (message.sender.size() > kMaxSpeakerBytes) {
+      throw invalid(concat("A message's sender is longer than ", kMaxSpeakerBytes, " bytes."));
+    }
+    bytes += message.sender.size() + message.message.size();
+  }
+  if (conversation.chat_history.size() > kMaxHistoryMessages || bytes > kMaxHistoryBytes) {
+    throw invalid(concat("The history is over ", kMaxHistoryMessages, " messages or ",
+                         human_bytes(kMaxHistoryBytes), "; send only its newest messages."));
+  }
 }
 
 Json conversation_json(const chat::Conversation& conversation) {

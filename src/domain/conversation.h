@@ -9,6 +9,10 @@ namespace corral {
 
 // Ignores fields that it does not know. Throws an Error that names every fault.
 chat::Conversation parse_conversation(const Json& json);
+// The same for a request, which must also pass `check_conversation_size`.
+chat::Conversation parse_requested_conversation(const Json& json);
+// Throws an Error that names the limit, for one that is too large to be a real chat.
+void check_conversation_size(const chat::Conversation& conversation);
 Json conversation_json(const chat::Conversation& conversation);
 
 // From an object of templates; those left out are the default preset's. Reads the form only:

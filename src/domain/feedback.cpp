@@ -16,7 +16,7 @@ std::vector<FeedbackMessage> read_feedback_messages(const Json& body, std::int64
   const bool has_history = body.contains("chat_history");
   if (!has_history && !body.contains("messages")) return {};
   const chat::Conversation conversation =
-      has_history ? parse_conversation(body) : parse_chat_messages(body);
+      has_history ? parse_requested_conversation(body) : parse_chat_messages(body);
   std::vector<FeedbackMessage> messages;
   for (const chat::Message& message : conversation.chat_history) {
     const auto sent = has_history

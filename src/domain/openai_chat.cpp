@@ -75,6 +75,7 @@ chat::Conversation parse_chat_messages(const Json& body) {
     }
   }
   conversation.memory = join(memory, "\n\n");
+  check_conversation_size(conversation);
   return conversation;
 }
 

@@ -15,6 +15,7 @@ struct Settings {
     int port = 8700;
     std::string data = "corral-data";
     std::vector<std::string> allowed_hosts;
+    std::vector<std::string> trusted_proxies;
     bool json_logs = false;
   } server;
   struct {
@@ -24,7 +25,20 @@ struct Settings {
     bool anonymous_votes = true;
     std::vector<std::string> allowed_folders;
     std::vector<std::string> allowed_endpoints;
+    int max_live_submissions = 200;  // for each developer; 0: any number
   } access;
+  struct {  // 0: no limit
+    int app_per_minute = 60'000;
+    int developer_per_minute = 3000;
+    int submissions_per_minute = 300;
+    int voter_per_minute = 120;
+    int address_per_minute = 3000;
+    int address_battles_per_minute = 300;
+    int wrong_keys_per_minute = 300;
+  } rates;
+  struct {
+    double conversation_days = 0;  // 0: for ever
+  } retention;
   struct {
     std::string url;  // PostgreSQL's; empty for SQLite in the data folder
     int connections = 6;

@@ -9,8 +9,8 @@ std::string lookup(const Headers& fields, std::string_view name) {
   return found == fields.end() ? "" : found->second;
 }
 
-Json Request::json() const {
-  Json value = parse_json(body, "The request body");
+Json Request::json(std::size_t max_values) const {
+  Json value = parse_json(body, "The request body", max_values);
   if (!value.is_object()) throw invalid("The request body must be a JSON object.");
   return value;
 }

@@ -27,8 +27,8 @@ struct Request {
   std::string body;
   std::string peer;  // the IP address at the other end of the connection
 
-  // The body, which must be a JSON object.
-  [[nodiscard]] Json json() const;
+  // The body, which must be a JSON object. By default it is small enough to parse on the loop.
+  [[nodiscard]] Json json(std::size_t max_values = 100'000) const;
   // The key in `Authorization: Bearer KEY`, or "".
   [[nodiscard]] std::string bearer() const;
   [[nodiscard]] std::string cookie(std::string_view name) const;

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "pipeline/allowance.h"
 #include "pipeline/resolve.h"
 #include "serving/placement.h"
 #include "serving/platforms.h"
@@ -187,6 +188,7 @@ net::Task<std::string> submit(const Context& context, Principal submitter, Json 
       submission.has_worker() ? short_name_of(spec.model_repo) : spec.model_repo;
   co_await context.database.write([&](store::Sql& sql) {
     accept(sql, submission, name, describe_origin(submission));
+    check_live_submissions(sql, submitter, settings);
     for (const LogEntry& note : notes)
       store::append_log(sql, submission.id, note.entry, note.level);
   });
@@ -214,6 +216,7 @@ net::Task<std::string> submit_blend(const Context& context, Principal submitter,
     }
     accept(sql, blend, blend.spec.model_repo,
            "each turn is answered by one of " + join(blend.spec.members, ", "));
+    check_live_submissions(sql, submitter, context.settings);
   });
   co_return blend.id;
 }

@@ -7,7 +7,7 @@
 #include "chat/presets.h"
 #include "checkpoint/inspect.h"
 #include "domain/conversation.h"
-#include "net/url.h"
+#include "pipeline/allowance.h"
 #include "runtime/launch.h"
 #include "serving/placement.h"
 #include "store/submissions.h"
@@ -15,36 +15,13 @@
 namespace corral::pipeline {
 namespace {
 
-bool is_within(const std::string& path, std::string root) {
-  if (!root.ends_with('/')) root += '/';
-  return (path + '/').starts_with(root);
-}
-
-// Returns the path with its links resolved.
-std::string permitted_folder(const std::string& path, const Principal& submitter,
-                             const Settings& settings) {
-  std::error_code unreadable;
-  std::string folder = fs::weakly_canonical(path, unreadable);
-  if (unreadable) folder = fs::path(path).lexically_normal();
-  if (folder.size() > 1 && folder.ends_with('/')) folder.pop_back();
-  const auto allows = [&](const std::string& allowed) {
-    const fs::path root = fs::canonical(allowed, unreadable);
-    return !unreadable && is_within(folder, root);
-  };
-  if (!submitter.is_admin() && std::ranges::none_of(settings.access.allowed_folders, allows)) {
-    throw forbidden("A folder needs the admin key, or a place under access.allowed_folders.");
-  }
-  return folder;
-}
-
 // Makes an adapter's inspection that of the merged model. The base passes the same checks of
 // access.
 net::Task<> add_base(artifacts::Hub& hub, artifacts::Inspection& adapter,
                      const Principal& submitter, const Settings& settings) {
   const std::string& named = adapter.base_name.value();
-  const RepoName name = named.starts_with('/')
-                            ? RepoName{permitted_folder(named, submitter, settings)}
-                            : parse_repo_name(named, "The adapter's base");
+  RepoName name = parse_repo_name(named, "The adapter's base");
+  if (named.starts_with('/')) name.repo = co_await permitted_folder(named, submitter, settings);
   const artifacts::Inspection base =
       co_await artifacts::inspect(hub, name, artifacts::Wanted::kModel);
   if (base.base_name) throw invalid("The adapter's base, " + named + ", is itself an adapter.");
@@ -196,28 +173,13 @@ std::optional<chat::Formatter> trained_formatter(const Json& config) {
 
 Asker the_operator() { return {{"admin", Role::kAdmin}, {.may_use_operator_token = true}}; }
 
-void check_endpoint(const std::string& address, const Principal& submitter,
-                    const Settings& settings) {
-  const auto url = net::parse_url(address);
-  if (!url || url->has_extras) {
-    throw invalid("endpoint_url must be an http or https address with no user name or query.");
-  }
-  const auto allows = [&](const std::string& allowed) {
-    const auto root = net::parse_url(allowed);
-    return root && root->origin() == url->origin() && is_within(url->path, root->path);
-  };
-  if (!submitter.is_admin() && std::ranges::none_of(settings.access.allowed_endpoints, allows)) {
-    throw forbidden("An endpoint needs the admin key, or a place in access.allowed_endpoints.");
-  }
-}
-
 net::Task<Resolved> resolve_weights(const Context& context, Asker asker, Wanted wanted) {
   const Settings& settings = context.settings;
   const bool is_native = wanted.platform == Platform::kNative;
   if (!is_native && settings.uses_cluster()) runtime::image_of(wanted.platform, settings);
   if (!is_native && !settings.uses_cluster()) runtime::installed_program(wanted.platform, settings);
   for (std::string* repo : {&wanted.name.repo, &wanted.tokenizer.repo}) {
-    if (repo->starts_with('/')) *repo = permitted_folder(*repo, asker.principal, settings);
+    if (repo->starts_with('/')) *repo = co_await permitted_folder(*repo, asker.principal, settings);
   }
   artifacts::Hub hub(context.client, context.hub_options(asker.secrets));
   const artifacts::Inspection found =

@@ -17,10 +17,6 @@ struct Asker {
 // For the models that the settings name.
 Asker the_operator();
 
-// Throws unless the submitter may have Corral call that address.
-void check_endpoint(const std::string& address, const Principal& submitter,
-                    const Settings& settings);
-
 // For a developer. The cause may name the operator's private repo, so it goes in the server's log.
 inline constexpr const char* kDefaultRewardFault =
     "The default reward model cannot be had; the server's log has the cause.";

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "chat/presets.h"
 #include "evaluation/stress_check.h"
+#include "pipeline/allowance.h"
 #include "pipeline/resolve.h"
 #include "serving/placement.h"
 #include "serving/platforms.h"
@@ -109,6 +110,7 @@ net::Task<> Run::execute() {
 }
 
 net::Task<> Run::run_stages() {
+  check_stored_endpoints(submission(), context_);
   if (submission().stage != Stage::kFetch) co_await ledger_.log("Resuming after an interruption.");
   // Fetching again costs little, since what was verified is kept.
   const bool lacks_files = std::ranges::any_of(submission().all_weights(), [&](const Weights& one) {
@@ -195,6 +197,7 @@ net::Task<> Run::prepare_own(Stage stage) {
 
 net::Task<> Run::prepare_dependencies() {
   std::vector<Preparation> needed;
+  std::vector<Preparation> members_defaults;
   if (submission().reward) {
     needed.emplace_back(context_, locks_, submission().reward->weights,
                         reward_secrets(submission(), context_.vault),
@@ -210,11 +213,21 @@ net::Task<> Run::prepare_dependencies() {
                           context_.vault.open_secrets(member.sealed_secrets), for_member);
     }
     if (member.reward) {
-      needed.emplace_back(context_, locks_, member.reward->weights,
-                          reward_secrets(member, context_.vault), for_member);
+      (member.spec.reward_repo == kDefaultReward ? members_defaults : needed)
+          .emplace_back(context_, locks_, member.reward->weights,
+                        reward_secrets(member, context_.vault), for_member);
     }
   }
   for (; !needed.empty(); needed.pop_back()) co_await needed.back().run_all();
+  try {
+    for (; !members_defaults.empty(); members_defaults.pop_back()) {
+      co_await members_defaults.back().run_all();
+    }
+  } catch (const Error& error) {
+    if (is_interruption(error)) throw;
+    log_warning(concat(submission().id, ": ", error.what()));
+    throw Error(error.kind(), kDefaultRewardFault);
+  }
 }
 
 net::Task<> Run::for_reward(net::Task<> task) {

@@ -12,4 +12,13 @@ std::map<Status, std::int64_t> count_submissions(Sql& sql) {
   return counts;
 }
 
+std::int64_t count_live_submissions(Sql& sql, const std::string& owner) {
+  return sql
+      .query(
+          "SELECT COUNT(*) FROM submissions"
+          " WHERE status IN ('pending', 'deployed', 'protected', 'inactive') AND owner = ?",
+          {owner})[0]
+      .integer(0);
+}
+
 }  // namespace corral::store

@@ -1,5 +1,8 @@
 #include "store/feedback.h"
 
+#include <algorithm>
+#include <limits>
+
 #include "store/sql.h"
 
 namespace corral::store {
@@ -30,22 +33,34 @@ void save_feedback(Sql& sql, const Feedback& feedback) {
   add_thumbs(sql, feedback.submission_id, feedback.is_thumbs_up, 1);
 }
 
-std::vector<Feedback> read_feedback(Sql& sql, const FeedbackQuery& query) {
+FeedbackPage read_feedback(Sql& sql, const FeedbackQuery& query) {
   const std::int64_t before =
       query.before_sequence > 0 ? query.before_sequence : std::numeric_limits<std::int64_t>::max();
-  std::vector<Feedback> found;
-  for (const Row& row : sql.query(
-           "SELECT sequence, id, voter, is_thumbs_up, is_public, created_ms, comment, messages"
-           " FROM feedback JOIN feedback_texts ON feedback_id = id"
-           " WHERE submission_id = ? AND sequence < ? AND is_public >= ?"
-           " ORDER BY sequence DESC LIMIT ?",
-           {query.submission_id, before, std::int64_t{query.only_public}, query.limit})) {
-    found.push_back(
+  const auto newest = [&](const std::string& columns, std::int64_t count) {
+    return sql.query("SELECT " + columns +
+                         " FROM feedback JOIN feedback_texts ON feedback_id = id"
+                         " WHERE submission_id = ? AND sequence < ? AND is_public >= ?"
+                         " ORDER BY sequence DESC LIMIT ?",
+                     {query.submission_id, before, std::int64_t{query.only_public}, count});
+  };
+  // The sizes come first, so that no text is read that will not fit.
+  const std::vector<Row> sizes =
+      newest("octet_length(comment) + octet_length(messages)", query.limit + 1);
+  std::int64_t count = 0;
+  for (std::int64_t bytes = 0; count < std::min<std::int64_t>(std::ssize(sizes), query.limit);
+       ++count) {
+    bytes += sizes[count].integer(0);
+    if (count > 0 && bytes > query.max_bytes) break;
+  }
+  FeedbackPage page{.has_more = count < std::ssize(sizes)};
+  for (const Row& row : newest(
+           "sequence, id, voter, is_thumbs_up, is_public, created_ms, comment, messages", count)) {
+    page.entries.push_back(
         {row.integer(0), row.text(1), query.submission_id, row.text(2), row.integer(3) != 0,
          row.integer(4) != 0, row.integer(5), row.text(6),
          parse_json(row.text(7), "A stored conversation").get<std::vector<FeedbackMessage>>()});
   }
-  return found;
+  return page;
 }
 
 }  // namespace corral::store

@@ -18,9 +18,15 @@ struct FeedbackQuery {
   bool only_public = true;
   std::int64_t before_sequence = 0;  // 0: from the newest
   std::int64_t limit = 0;
+  std::int64_t max_bytes = 0;  // of text, though a page may always have one entry
+};
+
+struct FeedbackPage {
+  std::vector<Feedback> entries;
+  bool has_more = false;
 };
 
 // Newest first. One whose texts have been erased is left out, though it still counts.
-std::vector<Feedback> read_feedback(Sql& sql, const FeedbackQuery& query);
+FeedbackPage read_feedback(Sql& sql, const FeedbackQuery& query);
 
 }  // namespace corral::store

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "store/connect.h"
+#include "store/sqlite_scrub.h"
 
 namespace corral::store {
 namespace {
@@ -61,6 +62,7 @@ Sqlite::Sqlite(const std::filesystem::path& file) : file_(file) {
     throw internal(concat("Cannot open ", file.string(), ": ", sqlite3_errstr(code), "."));
   }
   sqlite3_busy_timeout(connection_, kBusyTimeoutMs);
+  scrub_deleted_rows(connection_);
 }
 
 Sqlite::~Sqlite() {

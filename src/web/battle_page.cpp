@@ -1,3 +1,4 @@
+#include "base/text.h"
 #include "web/assets.h"
 #include "web/visit.h"
 
@@ -10,9 +11,12 @@ net::Task<Json> battle_page(const Visit& visit) {
   const auto ready = std::ranges::count_if(roster->submissions, [&](const Submission& submission) {
     return arena::meets_voters(submission, settings);
   });
-  co_return Json{{"title", "Battle"},
-                 {"ready", ready},
-                 {"characters", parse_json(asset("characters.json"), "characters.json")}};
+  const double days = settings.retention.conversation_days;
+  Json data{{"title", "Battle"}, {"ready", ready}};
+  data["characters"] = parse_json(asset("characters.json"), "characters.json");
+  data["kept_for"] = days == 0 ? "" : concat(" for ", days, days == 1 ? " day" : " days");
+  data["has_been_here"] = api::cookie_voter(visit.services.vault, visit.request).has_value();
+  co_return data;
 }
 
 }  // namespace corral::web

@@ -26,7 +26,6 @@ net::Task<net::Response> framed(const Visit& visit, std::string name, Json data,
   net::Response response{.status = status, .content_type = "text/html; charset=utf-8"};
   response.headers["Content-Security-Policy"] = kSecurityPolicy;
   response.headers["Referrer-Policy"] = "same-origin";
-  response.headers["Cache-Control"] = "no-store";
   response.body = co_await net::blocking([&] { return render_page(name, data); });
   co_return response;
 }
@@ -34,29 +33,31 @@ net::Task<net::Response> framed(const Visit& visit, std::string name, Json data,
 net::Task<net::Response> show(Visit visit, std::string name, Page page) {
   Json data;
   int status = 200;
+  std::string retry_after;
   try {
     visit.viewer = co_await api::viewer_of(visit.services, visit.request);
     data = co_await page(visit);
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::kInternal) throw;
     status = net::http_status(error.kind());
+    retry_after =
+        net::lookup(net::error_response(visit.request.path, error).headers, "Retry-After");
     name = status == 401 ? "sign-in" : "error";
     data = {{"title", status == 401 ? "Sign in" : "Not shown"},
             {"message", error.what()},
             {"status", status}};
   }
   net::Response response = co_await framed(visit, name, std::move(data), status);
+  if (!retry_after.empty()) response.headers["Retry-After"] = retry_after;
   if (name == "battle" && !api::cookie_voter(visit.services.vault, visit.request)) {
-    response.headers["Set-Cookie"] = api::new_voter_cookie(visit.services.vault);
+    response.headers["Set-Cookie"] = api::new_voter_cookie(visit.services.vault, visit.request);
   }
   co_return response;
 }
 
 net::Task<net::Response> answer_script(Visit visit, Page route) {
   visit.viewer = co_await api::viewer_of(visit.services, visit.request);
-  net::Response response = net::json_response(co_await route(visit));
-  response.headers["Cache-Control"] = "no-store";
-  co_return response;
+  co_return net::json_response(co_await route(visit));
 }
 
 net::Task<Json> sign_in_page(const Visit& /*visit*/) {

@@ -100,7 +100,8 @@ net::Task<Json> prompt_preview(const Visit& visit) {
   const api::Services& services = visit.services;
   co_await api::require(services, visit.request, Role::kDeveloper);
   const Json body = visit.request.json();
-  const chat::Conversation conversation = parse_conversation(body.value("conversation", Json()));
+  const chat::Conversation conversation =
+      parse_requested_conversation(body.value("conversation", Json()));
   // The rest of the form may be half written.
   const SubmissionRequest request =
       parse_submission_request({{"model_repo", "preview"},

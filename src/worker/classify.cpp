@@ -61,7 +61,8 @@ Json classify_reply(const Model& model, const Job& job, bool use_activation) {
 
 net::Task<net::Response> classify(const Model& model, const net::Request& http) {
   ClassifyRequest request;
-  co_await net::run_blocking([&] { request = parse_classify_request(http.json(), model); });
+  co_await net::run_blocking(
+      [&] { request = parse_classify_request(http.json(kMaxJsonValues), model); });
   Job job(model);
   job.score(std::move(request.sequences));
   co_await job.rest();

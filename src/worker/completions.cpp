@@ -141,7 +141,8 @@ class Completion {
 
 net::Task<net::Response> complete(const Model& model, const net::Request& http) {
   CompletionRequest request;
-  co_await net::run_blocking([&] { request = parse_completion_request(http.json(), model); });
+  co_await net::run_blocking(
+      [&] { request = parse_completion_request(http.json(kMaxJsonValues), model); });
   // Started before any header is sent, so that what the engine refuses gets its own status.
   const auto completion = std::make_shared<Completion>(model, std::move(request));
   if (!completion->streams()) co_return co_await completion->whole();

@@ -42,7 +42,7 @@ net::Task<net::Response> predict(const Model& model, const net::Request& http) {
   std::vector<TokenIds> sequences;
   std::vector<Generation> generations;
   co_await net::run_blocking([&] {
-    const Json instances = parse_instances(http.json());
+    const Json instances = parse_instances(http.json(kMaxJsonValues));
     if (scores) {
       sequences = parse_sequences(instances, "instances", model, tokenizer::Specials::kWith);
     } else {

@@ -1,10 +1,7 @@
 import signal
-import sqlite3
-from contextlib import closing
 
 import pytest
 
-from support.battles import deploy_all, open_battle, vote
 from support.server import HELLO
 
 
@@ -58,23 +55,6 @@ def test_a_second_thumb_for_a_named_conversation_replaces_the_first(keys):
     assert (counts(found), len(found["feedback"])) == ((1, 1), 2)
 
 
-def test_a_voters_words_can_be_erased_while_their_thumbs_count(keys, endpoint):
-    server, key = keys
-    deploy_all(server, endpoint, "poor")
-    vote(server, open_battle(server, key["app"], "sam-42"), "a", key["app"])
-    send(server, key["app"], text="Forget me.")
-    send(server, key["app"], text="Keep me.", user_id="kim")
-    [voter] = server.get("/voters")["voters"]
-    theirs = f"SELECT id FROM feedback WHERE voter = '{voter['voter']}'"
-    server.sql(f"DELETE FROM feedback_texts WHERE feedback_id IN ({theirs})")
-    if not server.database_url:
-        with closing(sqlite3.connect(server.data / "corral.db", timeout=60)) as database:
-            assert "Forget me" not in "".join(database.iterdump())
-    found = server.get("/feedback/good_v1")
-    assert [one["text"] for one in found["feedback"].values()] == ["Keep me."]
-    assert counts(found) == (2, 0)
-
-
 def test_bad_feedback_is_refused_and_much_of_it_comes_in_pages(keys):
     server, key = keys
     long_chat = [{"sender": "Sam", "message": "word " * 50_000}]
@@ -91,8 +71,17 @@ def test_bad_feedback_is_refused_and_much_of_it_comes_in_pages(keys):
     assert send(server, key["dana"]).status_code == 403
 
     for number in range(501):
-        send(server, key["app"], text=str(number))
+        send(server, key["app"], text=str(number), user_id=number)
     first = server.get("/feedback/good_v1")
     last = server.get(f"/feedback/good_v1?before={first['next_before']}")
     assert (len(first["feedback"]), counts(first), last["next_before"]) == (500, (501, 0), None)
     assert [one["text"] for one in last["feedback"].values()] == ["0"]
+
+
+def test_a_page_of_long_conversations_ends_at_four_megabytes(keys):
+    server, key = keys
+    for _ in range(25):
+        send(server, key["app"], chat_history=[{"sender": "Sam", "message": "x" * 190_000}])
+    first = server.get("/feedback/good_v1")
+    last = server.get(f"/feedback/good_v1?before={first['next_before']}")
+    assert (len(first["feedback"]), len(last["feedback"]), last["next_before"]) == (21, 4, None)

@@ -139,6 +139,8 @@ def test_every_routes_reply_fits_its_schema(serve, endpoint):
     thumb = {"thumbs_up": True, "user_id": "u", "chat_history": HELLO["chat_history"]}
     call("POST /feedback/{id}", native, body=thumb)
     call("GET /feedback/{id}", native)
+    call("POST /voters/{voter}/erase", voter)
+    call("POST /voters/erase", body={"user_id": "u"})
 
     call("GET /v1/models")
     call("GET /v1/models/{id}", blend)

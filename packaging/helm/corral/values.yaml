@@ -21,7 +21,8 @@ workerNamespace: ""
 # Lets only the servers reach workers, where the cluster's network enforces such policies.
 networkPolicy: true
 
-# Host names under which people reach the Service, such as an Ingress's.
+# Host names under which people reach the Service, such as an Ingress's. Also give the Ingress's
+# pods' network in settings.server.trusted_proxies, or all visitors share one rate.
 hosts: []
 
 # Any of Corral's settings, by table. storage.url is needed.

@@ -73,6 +73,12 @@ function start(character) {
   resume({ character, turns: character.greeting ? [{ message: character.greeting }] : [], battle: null });
 }
 
+// The server takes a limited history from this page, and a model reads less still.
+function newest(history) {
+  while (history.length > 1 && JSON.stringify(history).length > 25000) history.shift();
+  return history;
+}
+
 async function send(message) {
   const current = chat;
   const { name, memory } = chat.character;
@@ -81,7 +87,7 @@ async function send(message) {
   byId("message").value = "";
   say({ isUser: true, message });
   show("waiting");
-  const chat_history = chat.turns.map((turn) => ({ sender: turn.isUser ? user : name, message: turn.message }));
+  const chat_history = newest(chat.turns.map((turn) => ({ sender: turn.isUser ? user : name, message: turn.message })));
   const battle = await call("POST", "/battles", { memory, bot_name: name, user_name: user, chat_history }).catch((error) => error);
   if (chat !== current) return; // another chat was started meanwhile
   if (battle instanceof Error) return takeBack(battle);
@@ -157,6 +163,11 @@ author.addEventListener("submit", (event) => {
   const written = Object.fromEntries([...new FormData(author)].map(([name, value]) => [name, value.trim()]));
   stored("localStorage", "character", written);
   start(written);
+});
+
+document.addEventListener("erased", () => {
+  author.reset();
+  start(characters[0]);
 });
 
 const saved = stored("sessionStorage", "chat");
