@@ -1,27 +1,12 @@
-import json
-
-import numpy as np
 import pytest
 from safetensors.numpy import load, save
 
 from support.server import HELLO
 from support.stand_ins import Repo
-from support.tiny_model import WIDTH, tiny_model, write_folder
+from support.tiny_model import DOWN, TARGET, UP, adapter, tiny_model, write_folder
 
 SHARD = "model-00002-of-00002.safetensors"
-TARGET = "model.layers.0.mlp.down_proj"
-DOWN, UP = np.random.default_rng(7).normal(0, 1, (2, 4, WIDTH)).astype(np.float32)
 GREEDY = {"quantization": "none", "generation_params": {"temperature": 0, "best_of": 1}}
-
-
-def adapter(base):
-    config = {"peft_type": "LORA", "r": 4, "lora_alpha": 8, "base_model_name_or_path": str(base)}
-    prefix = f"base_model.model.{TARGET}"
-    weights = {f"{prefix}.lora_A.weight": DOWN, f"{prefix}.lora_B.weight": UP.T.copy()}
-    return {
-        "adapter_config.json": json.dumps(config).encode(),
-        "adapter_model.safetensors": save(weights),
-    }
 
 
 @pytest.mark.parametrize("where", ["hub", "folder"])

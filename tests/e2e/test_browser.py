@@ -145,6 +145,26 @@ def test_an_admin_makes_and_revokes_a_key(server, page):
     assert server.request("GET", "/models", key=key).status_code == 401
 
 
+def test_an_admin_redeploys_a_failure_then_evaluates_and_promotes_it(serve, endpoint, page):
+    server = serve({"profile.rounds": 1, "profile.most_in_flight": 10})
+    server.deploy("first", **endpoint.fields("first"))
+    endpoint.models["late"] = lambda exchange: exchange.reply(401)
+    submission = server.submit("late", **endpoint.fields("late"))
+    assert server.settled(submission)["status"] == "failed"
+    endpoint.models.clear()
+    sign_in(page, server, then=f"/ui/submissions/{submission}")
+    page.on("dialog", lambda dialog: dialog.accept())
+
+    page.get_by_role("button", name="Redeploy").click()
+    expect(page.get_by_label("Your message")).to_be_visible()
+    expect(page.locator("#speed")).to_contain_text("Not measured")
+    page.get_by_role("button", name="Evaluate").click()
+    expect(page.locator("#speed")).to_contain_text("In flight")
+    page.get_by_role("button", name="Promote").click()
+    expect(page.locator("#status")).to_have_text("protected")
+    assert server.get("/champion") == {"submission_id": submission}
+
+
 def test_every_page_fits_a_phone_and_loads_nothing_from_elsewhere(server, endpoint, page):
     for name in ("one", "two"):
         server.deploy(name, model_name=name * 30, **endpoint.fields(name))

@@ -8,6 +8,9 @@ from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 
 WIDTH = 64
 VOCABULARY = 257
+# What `adapter` changes, and by which two matrices.
+TARGET = "model.layers.0.mlp.down_proj"
+DOWN, UP = np.random.default_rng(7).normal(0, 1, (2, 4, WIDTH)).astype(np.float32)
 
 
 def tiny_model(seed=0, vocabulary=VOCABULARY, labels=(), **config):
@@ -62,6 +65,16 @@ def tiny_model(seed=0, vocabulary=VOCABULARY, labels=(), **config):
             {"metadata": {}, "weight_map": weight_map}
         ).encode(),
         "tokenizer.json": tokenizer.to_str().encode(),
+    }
+
+
+def adapter(base):
+    config = {"peft_type": "LORA", "r": 4, "lora_alpha": 8, "base_model_name_or_path": str(base)}
+    prefix = f"base_model.model.{TARGET}"
+    weights = {f"{prefix}.lora_A.weight": DOWN, f"{prefix}.lora_B.weight": UP.T.copy()}
+    return {
+        "adapter_config.json": json.dumps(config).encode(),
+        "adapter_model.safetensors": save(weights),
     }
 
 

@@ -1,0 +1,153 @@
+"""Who reads what people wrote, and how it is erased."""
+
+import json
+import random
+import signal
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from playwright.sync_api import expect
+
+from support.battles import deploy_all, vote
+from support.server import HELLO, eventually
+
+
+def said(text):
+    return HELLO | {"chat_history": [{"sender": "Sam", "message": text}]}
+
+
+def talk(server, key, user, text):
+    """A battle that gets a vote, one that does not, and a thumb."""
+    turn = said(text) | {"user_id": user}
+    assert vote(server, server.post("/battles", turn, key), "a", key).status_code == 200
+    server.post("/battles", turn, key)
+    server.post("/feedback/one_v1", turn | {"thumbs_up": True, "text": text}, key)
+
+
+def readable(server, key=...):
+    paths = ["/preferences", "/conversations", "/votes", "/leaderboard", "/ui/leaderboard"]
+    paths += ["/feedback/one_v1", "/models/one_v1", "/ui/compare?a=one_v1&b=two_v1"]
+    paths += [f"/ui/submissions/one_v1{tail}" for tail in ("", "/battles", "/log")]
+    replies = {path: server.request("GET", path, key=key) for path in paths}
+    assert all(reply.status_code < 500 for reply in replies.values())
+    return {path: reply.text for path, reply in replies.items()}
+
+
+def holds(server, text):
+    """Whether the text is in a table, or with SQLite anywhere in its files."""
+    if not server.database_url:
+        return any(text.encode() in file.read_bytes() for file in server.data.glob("corral.db*"))
+    tables = ("battle_texts", "feedback_texts")
+    return any(text in server.sql(f"SELECT * FROM {table}") for table in tables)
+
+
+def results(server):
+    return server.get("/leaderboard"), server.get("/votes")
+
+
+@pytest.fixture
+def arena(server, endpoint):
+    return deploy_all(server, endpoint, "one", "two")
+
+
+def test_only_the_models_developers_and_admins_read_a_conversation(serve, endpoint):
+    server = serve({"access.allowed_endpoints": endpoint.url, "access.public_logs": "true"})
+    dana, eve = (server.new_key(name, "developer") for name in ("dana", "eve"))
+    app = server.new_key("app", "app")
+    server.deploy("one", dana, **endpoint.fields("one"))
+    server.deploy("two", **endpoint.fields("two"))
+    talk(server, app, "sam-42", "My own words.")
+
+    def places(key):
+        return {path for path, text in readable(server, key).items() if "My own words" in text}
+
+    assert places(None) == places(app) == places(eve) == set()
+    pages = {"/ui/submissions/one_v1", "/ui/submissions/one_v1/battles"}
+    assert places(dana) == pages | {"/feedback/one_v1"}
+    assert places(server.key) == places(dana) | {"/preferences", "/conversations"}
+    assert "My own words" not in server.output()
+    assert "sam-42" not in str(readable(server)) and not holds(server, "sam-42")
+
+
+@pytest.mark.parametrize("asker", ["the app", "an admin, by id", "an admin, by pseudonym"])
+def test_a_voters_words_are_erased_and_their_votes_still_count(arena, asker):
+    app, rival = (arena.new_key(name, "app") for name in ("chat-app", "rival"))
+    talk(arena, app, "sam", "Forget me.")
+    [sam] = arena.get("/voters")["voters"]
+    talk(arena, app, "kim", "Keep me.")
+    talk(arena, rival, "sam", "Another Sam.")
+    before = results(arena)
+    assert holds(arena, "Forget me")
+    arena.corral("voters", "erase", "--user-id", "sam", "--app", "chat-app", key=rival, code=2)
+    assert "pseudonym" in arena.corral("voters", "erase", "sam", code=2).stderr
+
+    key, *arguments = {
+        "the app": [app, "--user-id", "sam"],
+        "an admin, by id": [arena.key, "--user-id", "sam", "--app", "chat-app"],
+        "an admin, by pseudonym": [arena.key, sam["voter"]],
+    }[asker]
+    erased = json.loads(arena.corral("voters", "erase", *arguments, "--json", key=key).stdout)
+    assert erased == {"voter": sam["voter"], "battles": 2, "feedback": 1}
+    assert not holds(arena, "Forget me")
+    assert "0 battles" in arena.corral("voters", "erase", *arguments, key=key).stdout
+
+    arena.restart(signal.SIGKILL)
+    assert results(arena) == before
+    shown = readable(arena)
+    assert "Forget me" not in str(shown) and "not stored" in shown["/ui/submissions/one_v1/battles"]
+    for export in ("preferences", "conversations"):
+        lines = arena.corral("export", export).stdout
+        assert (len(lines.splitlines()), "Keep me" in lines, "Another Sam" in lines) == (2, 1, 1)
+
+
+def test_no_copy_is_left_where_the_database_has_moved_rows(arena):
+    """Deleting one voter's rows merges pages, which moves the next voter's."""
+    draw = random.Random(1)
+    users = [f"user{number}" for number in range(8)]
+    sizes = [(draw.choice(users), draw.choice([1, 5, 20, 60, 400])) for _ in range(600)]
+    turns = [said(f"<{user}> " * size) | {"user_id": user} for user, size in sizes]
+    turns += [said("<talker>") | {"user_id": "talker"}] * 250  # more than one batch
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda turn: arena.post("/battles", turn), turns))
+    for user in [*users, "talker"]:
+        assert holds(arena, f"<{user}>")
+        erased = arena.post("/voters/erase", {"user_id": user})
+        assert erased["battles"] == sum(turn["user_id"] == user for turn in turns)
+        assert not holds(arena, f"<{user}>")
+    assert arena.database_url or arena.sql("PRAGMA integrity_check") == "ok"
+
+
+def test_conversations_go_once_they_are_older_than_the_operator_allows(arena):
+    def grow_old(days):
+        for table in ("battles", "feedback"):
+            arena.sql(f"UPDATE {table} SET created_ms = created_ms - {days * 86_400_000}")
+
+    with ThreadPoolExecutor(4) as pool:  # more than one batch
+        list(pool.map(lambda user: talk(arena, arena.key, user, "Long ago."), range(120)))
+    grow_old(2)
+    talk(arena, arena.key, "kim", "Last month.")
+    grow_old(29)
+    before = results(arena)
+    arena.command += ["--set", "retention.conversation_days=30"]
+    arena.restart()
+    eventually(lambda: not holds(arena, "Long ago"), 60)
+    assert results(arena) == before
+    assert all(
+        "Last month" in readable(arena)[path] for path in ("/preferences", "/feedback/one_v1")
+    )
+    assert "stored for 30 days" in arena.request("GET", "/").text
+
+
+def test_a_voter_erases_their_own_on_the_battle_page(arena, page):
+    talk(arena, arena.key, "kim", "Keep me.")
+    page.goto(arena.url)
+    page.get_by_label("Your message").fill("Forget me.")
+    page.keyboard.press("Enter")
+    page.get_by_role("button", name="A is better").click()
+    expect(page.locator(".reveal")).to_be_visible()
+    page.on("dialog", lambda dialog: dialog.accept())
+    page.get_by_role("button", name="Erase my conversations").click()
+    expect(page.locator("#erased")).to_have_text("Erased the text of 1 battle.")
+    assert (holds(arena, "Forget me"), holds(arena, "Keep me")) == (False, True)
+    assert len(arena.get("/votes")["votes"]) == 2
+    assert "Forget me" not in page.content() + page.evaluate("JSON.stringify(sessionStorage)")
