@@ -19,6 +19,8 @@ std::optional<Url> parse_url(std::string_view text) {
   url.normalize();
   const bool secure = url.scheme() == "https";
   if ((!secure && url.scheme() != "http") || url.encoded_host().empty()) return std::nullopt;
+  // Normalizing leaves "..%2F", which a server may decode and then follow out of an allowed path.
+  if ((url.path() + "/").find("/../") != std::string::npos) return std::nullopt;
   if (url.port() == (secure ? "443" : "80")) url.remove_port();
   return Url{.scheme = url.scheme(),
              .host = std::string(url.encoded_host()),

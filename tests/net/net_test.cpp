@@ -127,6 +127,12 @@ TEST(Process, DiesWithItsOwner) {
   EXPECT_EQ(kill(id, 0), -1);
 }
 
+TEST(Url, APathCannotClimbOnceItIsDecoded) {
+  EXPECT_FALSE(parse_url("http://example.com/v1/..%2Fadmin/v1"));
+  EXPECT_FALSE(parse_url("http://example.com/../v1"));
+  EXPECT_EQ(parse_url("http://example.com/a..b/..c")->path, "/a..b/..c");
+}
+
 TEST(Url, OriginsAreNormalised) {
   EXPECT_EQ(parse_url("HTTPS://Example.com:443/a/../b")->origin(), "https://example.com");
   EXPECT_EQ(parse_url("http://example.com/a/../b")->path, "/b");
