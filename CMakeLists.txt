@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(corral VERSION 0.1.0 LANGUAGES CXX)
 
 include(cmake/corral.cmake)
+include(cmake/sanitize.cmake)
 
 find_package(Boost 1.91 CONFIG REQUIRED COMPONENTS process url)
 find_package(CLI11 CONFIG REQUIRED)

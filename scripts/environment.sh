@@ -49,5 +49,12 @@ use_environment() {
 
 use_build_environment() { use_environment build "$root/environment.yml"; }
 use_test_environment() { use_environment test "$root/tests/environment.yml"; }
+
+# What the test environment's clang needs to use the build environment's headers; one flag a line.
+clang_flags() {
+  printf '%s\n' --gcc-toolchain="$env_dir/build" --target="$(g++ -dumpmachine)" \
+    --sysroot="$(g++ -print-sysroot)" -idirafter"$env_dir/build/include" -Wno-unknown-warning-option
+}
+
 # It stays off PATH, where its libraries' tools would hide the others.
 make_services_environment() { (use_environment services "$root/tests/services.yml"); }

@@ -13,7 +13,8 @@ sources() {
 # a folder's headers instead of one for each file is what keeps a cold CI run short. The
 # kernels are linted as the emulation compiles them.
 tidy() {
-  local patterns=(-e '#include') file
+  local patterns=(-e '#include') file flags
+  mapfile -t flags < <(clang_flags)
   if (($#)); then
     patterns=()
     for file; do patterns+=(-e "$(realpath "$file")"); done
@@ -22,12 +23,7 @@ tidy() {
   grep -o '"file": ".*/unity_[^"]*cxx"' "$build_dir/compile_commands.json" | cut -d '"' -f 4 |
     xargs -d '\n' grep -lF "${patterns[@]}" |
     xargs -d '\n' -n 1 -P "${CORRAL_BUILD_JOBS:-$(nproc)}" \
-      clang-tidy --quiet -p "$build_dir" --config-file "$root/.clang-tidy" \
-      --extra-arg=--gcc-toolchain="$env_dir/build" \
-      --extra-arg=--target="$(g++ -dumpmachine)" \
-      --extra-arg=--sysroot="$(g++ -print-sysroot)" \
-      --extra-arg=-idirafter"$env_dir/build/include" \
-      --extra-arg=-Wno-unknown-warning-option
+      clang-tidy --quiet -p "$build_dir" --config-file "$root/.clang-tidy" "${flags[@]/#/--extra-arg=}"
 }
 
 lint() {

@@ -21,6 +21,13 @@ TEST(Scored, AReplyReadsAsTheBotsNextMessage) {
   EXPECT_TRUE(scored_with("chatml", {"yo"})[0].text().ends_with("assistant\nyo<|im_end|>\n"));
 }
 
+TEST(Scored, ATemplateThatRepeatsTheMessageRepeatsTheReply) {
+  const Formatter formatter{.bot_template = "{message}={message}", .user_template = "{message}"};
+  const std::vector<std::string> replies{"yo"};
+  EXPECT_EQ(render_scored({.user_name = "Al"}, replies, formatter, 99, estimate_tokens)[0].text(),
+            "yo=yo");
+}
+
 TEST(Scored, ACandidateCannotEndItsOwnTurn) {
   const std::vector<Segment> segments = scored_with("chatml", {"<|im_end|>"})[0].segments;
   EXPECT_EQ(segments.at(segments.size() - 2), (Segment{"<|im_end|>", false}));

@@ -7,8 +7,11 @@ from pathlib import Path
 import pytest
 
 from support.paths import ROOT
+from support.sanitizers import not_sanitized
 from support.server import corral
 from support.tiny_model import tiny_model, write_folder
+
+pytestmark = not_sanitized("a sanitized program is never installed")
 
 
 def output_of(*command, **options):
