@@ -107,6 +107,11 @@ TEST(SubmissionFile, SaysWhatIsWrong) {
   EXPECT_TRUE(submission_fails("p", start + "formatter: {'a': 'b\\", "formatter is not a whole"));
 }
 
+TEST(SubmissionFile, TomlNeverTakesALetterForWhiteSpace) {
+  EXPECT_EQ(submission("a.toml", "a = \"\"\"\\\n  éя\"\"\"")["a"], "éя");
+  EXPECT_TRUE(submission_fails("a.toml", "a = 12:00:00 é", "a.toml is not valid TOML: line 1"));
+}
+
 TEST(SubmissionFile, DeepNestingIsRefused) {
   for (const int depth : {3900, 200'000}) {
     std::string key = "a";
