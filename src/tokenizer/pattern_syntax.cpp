@@ -12,7 +12,6 @@ namespace {
 
 constexpr int kMaxLookArounds = 8;
 constexpr std::size_t kMaxRepeatedGroupBytes = 64;
-constexpr std::size_t kMaxCountDigits = 3;
 
 bool is_among(char c, std::string_view characters) {
   return characters.find(c) != std::string_view::npos;
@@ -31,6 +30,7 @@ class SyntaxCheck {
         continue;
       }
       why_not_repeated_ = is_anchor(c) ? "a repeated anchor" : nullptr;
+      after_group_ = c == ')';
       if (c == '\\') skip_escape();
       if (c == '[') skip_class();
       if (c == '(') open_group();
@@ -70,7 +70,9 @@ class SyntaxCheck {
     const std::size_t end = rest_.find_first_not_of("0123456789,");
     if (end == 0 || end == std::string_view::npos || rest_[end] != '}') return false;
     for (const std::string& bound : split(rest_.substr(0, end), ',')) {
-      if (bound.size() > kMaxCountDigits) throw refusal("a count over 999");
+      if (bound.size() > 3) throw refusal("a count over 999");
+      // A group may be empty, so the text does not bound how often it runs.
+      if (bound.size() > 1 && after_group_) throw refusal("a count over 9 for a group");
     }
     rest_.remove_prefix(end + 1);
     return true;
@@ -137,7 +139,9 @@ class SyntaxCheck {
   std::string_view rest_;
   std::vector<Group> groups_;
   int look_arounds_ = 0;
-  const char* why_not_repeated_ = nullptr;  // about what has just been read
+  // About what has just been read.
+  bool after_group_ = false;
+  const char* why_not_repeated_ = nullptr;
 };
 
 }  // namespace
