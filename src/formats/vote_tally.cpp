@@ -43,13 +43,7 @@ std::string in_quotes(std::string_view text) {
 
 // Text pasted from a web page has no-break spaces, which look like any other.
 std::string with_plain_spaces(std::string_view text) {
-  constexpr std::string_view kNoBreakSpace = "\u00A0";
-  std::string plain;
-  for (std::size_t at = 0; (at = text.find(kNoBreakSpace)) != std::string_view::npos;) {
-    plain.append(text.substr(0, at)) += ' ';
-    text.remove_prefix(at + kNoBreakSpace.size());
-  }
-  return plain.append(text);
+  return replaced(std::string(text), "\u00A0", " ");
 }
 
 // "Model A" and "model-a" are model_a.
