@@ -11,7 +11,9 @@
 #include <boost/asio/thread_pool.hpp>
 #include <boost/asio/use_awaitable.hpp>
 #include <csignal>
+#include <mutex>
 #include <set>
+#include <shared_mutex>
 
 #include "base/log.h"
 #include "base/text.h"
@@ -21,6 +23,10 @@ namespace corral::net {
 namespace asio = boost::asio;
 
 namespace {
+
+// Held by other threads while they post. What they post can end a loop while they are still waking
+// it, so the loop waits for them before it is destroyed.
+std::shared_mutex posting_to_a_loop;
 
 constexpr int kBlockingThreads = 4;
 
@@ -86,6 +92,9 @@ void run(const std::function<Task<>(Executor)>& main) {
     loop.stop();
   });
   loop.run();
+  {
+    const std::unique_lock posts_have_ended(posting_to_a_loop);
+  }
   if (failure) std::rethrow_exception(failure);
 }
 
@@ -131,7 +140,10 @@ Task<> until_called(std::function<void(std::function<void()>)> start) {
   co_await asio::async_initiate<const asio::use_awaitable_t<>&, void()>(
       [&](auto handler) {
         auto resume = std::make_shared<decltype(handler)>(std::move(handler));
-        start([executor, resume] { asio::post(executor, std::move(*resume)); });
+        start([executor, resume] {
+          const std::shared_lock posting(posting_to_a_loop);
+          asio::post(executor, std::move(*resume));
+        });
       },
       asio::use_awaitable);
 }
@@ -153,6 +165,7 @@ Task<> run_blocking(std::function<void()> work) {
 }
 
 void post(const Executor& executor, std::function<void()> function) {
+  const std::shared_lock posting(posting_to_a_loop);
   asio::post(executor, std::move(function));
 }
 
