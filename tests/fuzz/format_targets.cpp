@@ -121,8 +121,8 @@ std::vector<std::string> vote_seeds() {
       R"({"model_a": "x", "model_b": "é", "winner": "both_bad", "count": 2, "chat": [{"a": "}\""}]})";
   return {"model_a,model_b,winner,count\nx,y,a,2\n\"x, \"\"2\"\"\",y,tie,\n",
           "\xEF\xBB\xBFMay\r\nLeft;Right;Winner;Count\r\nx\u00A01;y;Y;2,0\r\n",
-          "left\tright\twinner\tvoter\ttimestamp\tstyle_length\nx\ty\tb\t7\t2025-07-08T12:00:00+00:"
-          "00\t-1\n",
+          ("left\tright\twinner\tvoter\ttimestamp\tstyle_length\n"
+           "x\ty\tb\t7\t2025-07-08T12:00:00+00:00\t-1\n"),
           "[" + vote + ",\n" + vote + "]", vote + "\n" + vote};
 }
 
