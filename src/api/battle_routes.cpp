@@ -44,7 +44,7 @@ net::Task<net::Response> cast_vote(const Services& services, const net::Request&
   const Opener opener = co_await opener_of(services, request);
   const auto winner = named<Winner>(required_string(request.json(), "winner"));
   if (!winner) throw invalid("winner must be a, b, tie or both_bad.");
-  const arena::Contestants models =
+  const arena::Revealed models =
       co_await services.battles.vote(opener.name, request.params.at("id"), *winner);
   Json reply;
   for (const auto& [side, model] : {std::pair("a", &models.a), std::pair("b", &models.b)}) {

@@ -3,7 +3,6 @@
 #include <arpa/inet.h>
 
 #include <algorithm>
-#include <charconv>
 #include <optional>
 
 #include "base/text.h"
@@ -42,9 +41,8 @@ ClientAddresses::ClientAddresses(const std::vector<std::string>& trusted_proxies
     const std::optional<Address> address = parse_address(parts[0]);
     const int own_bits = entry.find(':') == entry.npos ? 32 : kAddressBits;
     const std::string length = parts.size() > 1 ? parts[1] : std::to_string(own_bits);
-    int bits = -1;
-    const char* end = std::from_chars(length.data(), length.data() + length.size(), bits).ptr;
-    if (!address || parts.size() > 2 || *end != '\0' || bits < 0 || bits > own_bits) {
+    const int bits = parse_number<int>(length).value_or(-1);
+    if (!address || parts.size() > 2 || bits < 0 || bits > own_bits) {
       throw invalid(
           "server.trusted_proxies takes IP addresses and networks such as 10.0.0.0/8, not '" +
           entry + "'.");

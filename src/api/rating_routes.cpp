@@ -1,5 +1,6 @@
 #include "api/record.h"
 #include "api/routes.h"
+#include "base/clock.h"
 #include "base/text.h"
 #include "domain/time.h"
 #include "pipeline/commands.h"
@@ -8,20 +9,48 @@
 namespace corral::api {
 namespace {
 
-net::Task<net::Response> latest_leaderboard(const Services& services, const net::Request& request) {
-  const Viewer viewer = co_await viewer_of(services, request);
-  co_return net::json_response(co_await leaderboard_json(services, viewer, window_of(request)));
+using BoardShape = Json (*)(const Services&, const arena::Roster&, const arena::Standings&,
+                            const Viewer&);
+
+Json rows_with_effects(const Services& services, const arena::Roster& roster,
+                       const arena::Standings& standings, const Viewer& viewer) {
+  const auto reigning = std::ranges::find(roster.submissions, roster.champion, &Submission::id);
+  Json board;
+  board["timestamp"] = iso_time(now_ms());
+  board["champion"] =
+      reigning != roster.submissions.end() ? Json(id_seen_by(services, *reigning, viewer)) : Json();
+  board["first_shown_advantage"] = estimate_json(standings.first_shown_advantage);
+  const auto& style = standings.style_effects;
+  board["length_advantage"] = style ? estimate_json(style->length) : Json();
+  board["markdown_advantage"] = style ? estimate_json(style->markdown) : Json();
+  board["leaderboard_rows"] = ranked_records(services, roster.submissions, standings, viewer);
+  return board;
 }
 
-net::Task<net::Response> leaderboard(const Services& services, const net::Request& request) {
-  const Viewer viewer = co_await viewer_of(services, request);
-  Json board = co_await leaderboard_json(services, viewer, window_of(request));
+Json rows_by_id(const Services& services, const arena::Roster& roster,
+                const arena::Standings& standings, const Viewer& viewer) {
   Json by_id = Json::object();
-  for (Json& row : board["leaderboard_rows"]) {
+  for (Json& row : ranked_records(services, roster.submissions, standings, viewer)) {
     const std::string id = row["submission_id"];
     by_id[id] = std::move(row);
   }
-  co_return net::json_response(by_id);
+  return by_id;
+}
+
+template <BoardShape kShape>
+net::Task<net::Response> leaderboard(const Services& services, const net::Request& request) {
+  const Viewer viewer = co_await viewer_of(services, request);
+  const std::optional<Window> window = window_of(request);
+  arena::StandingsPtr standings = co_await services.leaderboard.standings();
+  if (window) standings = co_await services.insights.standings_in(*window);
+  const auto roster = co_await services.insights.roster();
+  const std::string key =
+      request.path + (viewer ? concat(" ", name_of(viewer->role), " ", viewer->name) : "");
+  net::Response response;
+  response.body = co_await services.insights.rendering(key, standings, *roster, [&] {
+    return dump_json(kShape(services, *roster, *standings, viewer));
+  });
+  co_return response;
 }
 
 net::Task<net::Response> compare(const Services& services, const net::Request& request) {
@@ -90,8 +119,8 @@ Json comparison_json(const std::optional<rating::Estimate>& gap) {
 }
 
 void add_rating_routes(net::Router& router, const Services& services) {
-  router.add("GET", "/leaderboard", bound(services, leaderboard));
-  router.add("GET", "/latest_leaderboard", bound(services, latest_leaderboard));
+  router.add("GET", "/leaderboard", bound(services, leaderboard<rows_by_id>));
+  router.add("GET", "/latest_leaderboard", bound(services, leaderboard<rows_with_effects>));
   router.add("GET", "/compare", bound(services, compare));
   router.add("GET", "/champion", bound(services, show_champion));
   router.add("POST", "/champion/rollback", bound(services, roll_back));

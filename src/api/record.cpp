@@ -77,8 +77,7 @@ void add_standing(Json& row, const arena::Standing& standing) {
         "it has no votes");
   }
   const rating::ModelRating& rated = *standing.rating;
-  row["win_ratio"] = static_cast<double>(2 * standing.wins + standing.ties) /
-                     static_cast<double>(2 * standing.battles);
+  row["win_ratio"] = standing.win_ratio();
   row["celo_rating"] = rated.rating.value;
   row["rating_lower"] = rated.rating.lower;
   row["rating_upper"] = rated.rating.upper;
@@ -156,26 +155,6 @@ Json ranked_records(const Services& services, std::vector<Submission> submission
 Json estimate_json(const std::optional<rating::Estimate>& estimate) {
   if (!estimate) return nullptr;
   return {{"value", estimate->value}, {"lower", estimate->lower}, {"upper", estimate->upper}};
-}
-
-net::Task<Json> leaderboard_json(const Services& services, Viewer viewer,
-                                 std::optional<Window> window) {
-  arena::StandingsPtr standings = co_await services.leaderboard.standings();
-  if (window) standings = co_await services.insights.standings_in(*window);
-  const auto roster = co_await services.insights.roster();
-  const auto reigning = std::ranges::find(roster->submissions, roster->champion, &Submission::id);
-  Json board;
-  board["timestamp"] = iso_time(now_ms());
-  board["champion"] = reigning != roster->submissions.end()
-                          ? Json(id_seen_by(services, *reigning, viewer))
-                          : Json();
-  board["first_shown_advantage"] = estimate_json(standings->first_shown_advantage);
-  const auto& style = standings->style_effects;
-  board["length_advantage"] = style ? estimate_json(style->length) : Json();
-  board["markdown_advantage"] = style ? estimate_json(style->markdown) : Json();
-  board["leaderboard_rows"] = co_await net::blocking(
-      [&] { return ranked_records(services, roster->submissions, *standings, viewer); });
-  co_return board;
 }
 
 }  // namespace corral::api

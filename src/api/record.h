@@ -21,8 +21,4 @@ Json ranked_records(const Services& services, std::vector<Submission> submission
 
 Json estimate_json(const std::optional<rating::Estimate>& estimate);
 
-// The body of /latest_leaderboard: the records of all that have not failed, best first.
-net::Task<Json> leaderboard_json(const Services& services, Viewer viewer,
-                                 std::optional<Window> window = {});
-
 }  // namespace corral::api

@@ -1,7 +1,5 @@
 #include "api/routes.h"
 
-#include <charconv>
-
 #include "api/openapi.h"
 #include "base/system.h"
 #include "base/text.h"
@@ -47,11 +45,8 @@ bool asks_dry_run(const net::Request& request) {
 
 std::int64_t query_count(const net::Request& request, const std::string& name) {
   const std::string text = net::lookup(request.query, name);
-  std::int64_t count = 0;
-  const auto parsed = std::from_chars(text.data(), text.data() + text.size(), count);
-  if (!text.empty() && (parsed.ec != std::errc{} || *parsed.ptr != '\0' || count < 0)) {
-    throw invalid(name + " must be a whole number, 0 or more.");
-  }
+  const std::int64_t count = text.empty() ? 0 : parse_number<std::int64_t>(text).value_or(-1);
+  if (count < 0) throw invalid(name + " must be a whole number, 0 or more.");
   return count;
 }
 

@@ -39,6 +39,7 @@ net::Task<net::Response> submit(const Services& services, const net::Request& re
 net::Task<net::Response> submit_blend(const Services& services, const net::Request& request) {
   const Principal caller = co_await require(services, request, Role::kDeveloper);
   services.rates.count_submission(caller);
+  if (asks_dry_run(request)) throw invalid("A blend has no dry run.");
   const std::string id = co_await pipeline::submit_blend(services, caller, request.json());
   services.reconciler.wake();
   co_return net::json_response({{"submission_id", id}});

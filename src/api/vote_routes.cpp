@@ -97,6 +97,7 @@ net::Task<net::Response> erase_own(const Services& services, const net::Request&
     }
     voter = voter_name(app, body, "user_id");
   }
+  services.rates.count_turn(request, opener.viewer, voter);
   co_return co_await erase_texts(services, services.vault.pseudonym(voter));
 }
 

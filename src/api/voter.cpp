@@ -30,6 +30,7 @@ net::Task<Opener> opener_of(const Services& services, const net::Request& reques
   const Viewer viewer = co_await viewer_of(services, request);
   if (services.settings.access.anonymous_votes) co_return Opener{"cookie:" + *cookie, viewer};
   if (!viewer) throw unauthorized("Sign in to vote.");
+  co_await require_any_key(services, request);  // for its check of the CSRF token
   co_return Opener{"account:" + viewer->name, viewer};
 }
 

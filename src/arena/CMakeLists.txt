@@ -1,5 +1,4 @@
 corral_library(arena GLUE
-  SOURCES battles.cpp blindness.cpp leaderboard.cpp retirer.cpp standings.cpp
-          history.cpp insights.cpp memo.cpp
-          competitions.cpp eraser.cpp pairing.cpp
+  SOURCES battles.cpp blindness.cpp competitions.cpp eraser.cpp history.cpp insights.cpp
+          leaderboard.cpp lineup.cpp memo.cpp pairing.cpp retirer.cpp standings.cpp
   PUBLIC corral_rating corral_rules corral_serving)

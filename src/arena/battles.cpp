@@ -6,7 +6,6 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "store/battles.h"
-#include "store/competitions.h"
 #include "store/submissions.h"
 
 namespace corral::arena {
@@ -18,23 +17,26 @@ constexpr std::int64_t kLongestRestMs = 300'000;
 
 }  // namespace
 
-Battles::Battles(const Settings& settings, store::Database& database, const auth::Vault& vault,
-                 serving::Replier& replier, const Leaderboard& leaderboard)
+Battles::Battles(const net::Executor& executor, const Settings& settings, store::Database& database,
+                 const auth::Vault& vault, serving::Replier& replier,
+                 const Leaderboard& leaderboard)
     : settings_(settings),
       database_(database),
       vault_(vault),
       replier_(replier),
       leaderboard_(leaderboard),
+      lineups_(executor, settings, database),
       random_(std::stoull(random_hex(8), nullptr, 16)) {}
 
 net::Task<OpenedBattle> Battles::open(std::string opener, std::string voter,
                                       chat::Conversation conversation, double timeout_s) {
-  const Match match = co_await choose();
+  const std::shared_ptr<const Lineup> lineup = co_await lineups_.current();
+  const Match match = choose(*lineup);
   Side a;
   Side b;
   std::vector<net::Task<>> replies;
-  replies.push_back(net::into(reply(match.a, conversation, timeout_s), a));
-  replies.push_back(net::into(reply(match.b, conversation, timeout_s), b));
+  replies.push_back(net::into(reply(*match.a, conversation, timeout_s), a));
+  replies.push_back(net::into(reply(*match.b, conversation, timeout_s), b));
   try {
     co_await net::all(std::move(replies));
   } catch (const Error&) {
@@ -46,57 +48,65 @@ net::Task<OpenedBattle> Battles::open(std::string opener, std::string voter,
   const Battle battle{.id = random_hex(16),
                       .opener = vault_.pseudonym(opener),
                       .voter = vault_.pseudonym(voter),
-                      .model_a = match.a.id,
-                      .model_b = match.b.id,
+                      .model_a = match.a->id,
+                      .model_b = match.b->id,
                       .created_ms = now_ms(),
                       .is_blind = a.is_blind && b.is_blind,
                       .style_length = style.length,
                       .style_markdown = style.markdown,
                       .competition_id = match.competition_id};
-  co_await database_.write(
+  co_await database_.append(
       [&](store::Sql& sql) { store::insert_battle(sql, battle, conversation, a.text, b.text); });
   ++counts_.opened;
   co_return OpenedBattle{battle.id, a.text, b.text};
 }
 
-net::Task<Contestants> Battles::vote(std::string opener, std::string battle_id, Winner winner) {
+net::Task<Revealed> Battles::vote(std::string opener, std::string battle_id, Winner winner) {
   bool is_new = false;
-  Contestants contestants = co_await database_.write([&](store::Sql& sql) {
-    const std::optional<Battle> battle = store::find_battle(sql, battle_id);
-    if (!battle) throw not_found("There is no such battle.");
-    if (battle->opener != vault_.pseudonym(opener)) {
+  const Battle battle = co_await database_.append([&](store::Sql& sql) {
+    std::optional<Battle> found = store::find_battle(sql, battle_id);
+    if (!found) throw not_found("There is no such battle.");
+    if (found->opener != vault_.pseudonym(opener)) {
       throw forbidden("Only whoever opened a battle can vote on it.");
     }
-    is_new = !store::find_winner(sql, battle_id);
-    if (const Winner stands = store::record_vote(sql, *battle, winner); stands != winner) {
+    is_new = store::record_vote(sql, *found, winner);
+    const Winner stands = is_new ? winner : store::find_winner(sql, battle_id).value();
+    if (stands != winner)
       throw conflict("This battle already has the vote '" + name_of(stands) + "'.");
-    }
-    return Contestants{store::get_submission(sql, battle->model_a),
-                       store::get_submission(sql, battle->model_b)};
+    return *std::move(found);
   });
   if (is_new) ++counts_.votes[winner];
-  co_return contestants;
+  Revealed models;
+  models.a = co_await contestant(battle.model_a);
+  models.b = co_await contestant(battle.model_b);
+  co_return models;
+}
+
+// A submission's names never change, so any copy of it will do.
+net::Task<Submission> Battles::contestant(std::string id) {
+  const std::vector<Submission>& known = lineups_.last().entrants;
+  const auto found = std::ranges::find(known, id, &Submission::id);
+  if (found != known.end()) co_return *found;
+  co_return co_await database_.read(
+      [&](store::Sql& sql) { return store::get_submission(sql, id); });
 }
 
 bool Battles::is_battle_turn() {
   return std::uniform_real_distribution<double>()(random_) < settings_.arena.battle_share;
 }
 
-net::Task<Battles::Match> Battles::choose() {
-  std::vector<Competition> competitions;
-  std::vector<Submission> entrants = co_await database_.read([&](store::Sql& sql) {
-    competitions = store::competitions_evaluating_at(sql, now_ms());
-    return store::serving_submissions(sql);
-  });
-  std::erase_if(entrants, [&](const Submission& one) { return !meets_voters(one, settings_); });
+Battles::Match Battles::choose(const Lineup& lineup) {
+  Field entrants;
+  entrants.reserve(lineup.entrants.size());
+  for (const Submission& entrant : lineup.entrants) entrants.push_back(&entrant);
   if (entrants.size() < 2) {
     throw unavailable(concat("A battle needs two deployed models that may meet voters, and there ",
                              entrants.empty() ? "are none." : "is one."));
   }
 
   // The failing are passed over unless the battle cannot happen without them.
-  const auto is_resting = [&, now = now_ms()](const Submission& entrant) {
-    const auto rest = resting_.find(entrant.id);
+  const auto is_resting = [&, now = now_ms()](const Submission* entrant) {
+    const auto rest = resting_.find(entrant->id);
     return rest != resting_.end() && rest->second.until_ms > now;
   };
   if (std::ssize(entrants) - std::ranges::count_if(entrants, is_resting) >= 2) {
@@ -105,13 +115,13 @@ net::Task<Battles::Match> Battles::choose() {
   const auto is_free = [&](const Submission& entrant) {
     return replier_.is_free(entrant, settings_.arena.busy_replies);
   };
-  const Competition* competition = draw_competition(competitions, entrants, random_);
+  const Competition* competition = draw_competition(lineup.competitions, entrants, random_);
   if (competition == nullptr) {
-    co_return Match{draw_pair(entrants, is_free, &leaderboard_.last_standings(), random_)};
+    return Match{draw_pair(entrants, is_free, &leaderboard_.last_standings(), random_)};
   }
   std::erase_if(entrants,
-                [&](const Submission& one) { return !competition->has_enrolled(one.id); });
-  co_return Match{draw_pair(entrants, is_free, nullptr, random_), competition->id};
+                [&](const Submission* one) { return !competition->has_enrolled(one->id); });
+  return Match{draw_pair(entrants, is_free, nullptr, random_), competition->id};
 }
 
 net::Task<Battles::Side> Battles::reply(const Submission& submission,
@@ -119,6 +129,8 @@ net::Task<Battles::Side> Battles::reply(const Submission& submission,
   serving::Answer answer;
   try {
     answer = co_await replier_.reply(submission, conversation, timeout_s);
+  } catch (const serving::Overloaded&) {
+    throw unavailable("The models are busy; try again in a moment.");
   } catch (const Error& error) {
     const bool was_refused = error.kind() == ErrorKind::kInvalid;
     rest_after_failure(submission.id, was_refused);

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "arena/leaderboard.h"
+#include "arena/lineup.h"
 #include "arena/pairing.h"
 #include "auth/vault.h"
 #include "domain/battle.h"
@@ -20,6 +21,12 @@ struct OpenedBattle {
   std::string reply_b;
 };
 
+// Who fought, as a vote reveals it.
+struct Revealed {
+  Submission a;
+  Submission b;
+};
+
 // Since this process started.
 struct BattleCounts {
   std::int64_t opened = 0;
@@ -30,8 +37,8 @@ struct BattleCounts {
 // An `opener` names a key or a cookie, and a `voter` a person. Only pseudonyms of them are stored.
 class Battles {
  public:
-  Battles(const Settings& settings, store::Database& database, const auth::Vault& vault,
-          serving::Replier& replier, const Leaderboard& leaderboard);
+  Battles(const net::Executor& executor, const Settings& settings, store::Database& database,
+          const auth::Vault& vault, serving::Replier& replier, const Leaderboard& leaderboard);
 
   // Returns once both models have replied. If either fails or takes over `timeout_s`, nothing is
   // stored or rated, and the error does not say which.
@@ -39,7 +46,7 @@ class Battles {
                                chat::Conversation conversation, double timeout_s);
 
   // Returns once the vote is on disk. The same vote again changes nothing; another is a kConflict.
-  net::Task<Contestants> vote(std::string opener, std::string battle_id, Winner winner);
+  net::Task<Revealed> vote(std::string opener, std::string battle_id, Winner winner);
 
   // A draw by the setting arena.battle_share, for an app that leaves the choice to the operator.
   bool is_battle_turn();
@@ -59,7 +66,8 @@ class Battles {
     bool is_blind = true;
   };
 
-  net::Task<Match> choose();
+  Match choose(const Lineup& lineup);
+  net::Task<Submission> contestant(std::string id);
   net::Task<Side> reply(const Submission& submission, const chat::Conversation& conversation,
                         double timeout_s);
   void rest_after_failure(const std::string& id, bool was_refused);
@@ -69,6 +77,7 @@ class Battles {
   const auth::Vault& vault_;
   serving::Replier& replier_;
   const Leaderboard& leaderboard_;
+  Lineups lineups_;
   std::mt19937_64 random_;
   std::map<std::string, Rest> resting_;  // those whose last battle failed, by id
   BattleCounts counts_;

@@ -55,7 +55,7 @@ net::Task<> Eraser::round() {
       if (expiry.has_more) has_more = true;
     }
   }
-  if (!database_.is_shared() && std::exchange(owes_purge_, false)) {
+  if (!database_.is_shared() && !has_more && std::exchange(owes_purge_, false)) {
     bool is_purged = false;
     const std::shared_ptr<void> on_exit(this, [&](Eraser*) { owes_purge_ |= !is_purged; });
     is_purged = co_await net::blocking([this] { return store::purge_deleted_text(sqlite_file_); });

@@ -17,6 +17,7 @@ constexpr std::int64_t kVotesInRead = 1000;
 // A window's standings can be as big as the live ones.
 constexpr std::size_t kWindowsKept = 6;
 constexpr std::size_t kCompetitionsKept = 32;
+constexpr std::size_t kRenderingsKept = 3;
 constexpr std::size_t kSmallAnswersKept = 1000;
 
 }  // namespace
@@ -30,7 +31,8 @@ Insights::Insights(const net::Executor& executor, const Settings& settings,
       windows_(executor, kWindowsKept),
       competitions_(executor, kCompetitionsKept),
       histories_(executor, kSmallAnswersKept),
-      gaps_(executor, kSmallAnswersKept) {}
+      gaps_(executor, kSmallAnswersKept),
+      renderings_(executor, kRenderingsKept) {}
 
 net::Task<Memo::Question> Insights::question(std::string key) {
   const std::int64_t votes = co_await database_.read(store::last_vote_sequence);
@@ -59,6 +61,7 @@ net::Task<std::shared_ptr<const Roster>> Insights::roster() {
         [&](store::Sql& sql) { return find_champion(sql, *live, settings_); });
     if (champion) roster->champion = champion->id;
     roster_size_ = roster->submissions.size();
+    roster->number = ++rosters_read_;
     co_return roster;
   };
   // A status changes with no refit, so a roster has no basis.
@@ -117,6 +120,17 @@ net::Task<std::optional<rating::Estimate>> Insights::gap(std::string id, std::st
     });
   };
   co_return *std::static_pointer_cast<const Gap>(co_await gaps_.get(asked, fit));
+}
+
+net::Task<std::string> Insights::rendering(std::string key, StandingsPtr standings,
+                                           const Roster& roster,
+                                           std::function<std::string()> render) {
+  const auto make = [&]() -> net::Task<Memo::Answer> {
+    co_return std::make_shared<const std::string>(co_await net::blocking(render));
+  };
+  // An answer that was begun later will do only if it is of the same votes.
+  const Memo::Question asked{concat(key, " ", roster.number, " ", standings.get()), standings};
+  co_return *std::static_pointer_cast<const std::string>(co_await renderings_.get(asked, make));
 }
 
 }  // namespace corral::arena

@@ -17,6 +17,7 @@ namespace corral::arena {
 struct Roster {
   std::vector<Submission> submissions;  // oldest first
   std::string champion;                 // empty if there is none
+  std::int64_t number = 0;              // tells it from every other
 };
 
 class Insights {
@@ -34,6 +35,11 @@ class Insights {
   // The first's rating minus the second's; nothing unless votes connect them.
   net::Task<std::optional<rating::Estimate>> gap(std::string id, std::string other);
 
+  // What `render` makes of these two, on another thread, under a `key` that names all else that it
+  // depends on. One is made at a time, so that visitors cannot take the threads that battles need.
+  net::Task<std::string> rendering(std::string key, StandingsPtr standings, const Roster& roster,
+                                   std::function<std::string()> render);
+
  private:
   net::Task<Memo::Question> question(std::string key);
 
@@ -41,12 +47,14 @@ class Insights {
   store::Database& database_;
   Leaderboard& leaderboard_;
   std::size_t roster_size_ = 0;
+  std::int64_t rosters_read_ = 0;
   // Apart, so that a slow refit holds up no other page.
   Memo rosters_;
   Memo windows_;
   Memo competitions_;
   Memo histories_;
   Memo gaps_;
+  Memo renderings_;
 };
 
 }  // namespace corral::arena

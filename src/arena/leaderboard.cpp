@@ -11,9 +11,13 @@ namespace corral::arena {
 namespace {
 
 constexpr double kLookForVotesS = 0.5;
-// A refit is slow past either of these. The first is known sooner, and the second catches the rest.
+// A refit is slow past any of these. The first two mark about 50 ms, and the last catches the rest.
 constexpr std::size_t kManyModels = 300;
+constexpr std::int64_t kManyVotesRead = 5000;
 constexpr double kLongRefitS = 1;
+
+// A slow refit takes a fifth of a core; but a long one half, or the ratings would grow too old.
+double rest_after(double refit_s) { return std::min(4 * refit_s, refit_s + 10); }
 
 const std::string kFitsOnDemand = "fits on demand";  // a lock's name
 
@@ -43,8 +47,7 @@ net::Task<> Leaderboard::run() {
 }
 
 net::Task<> Leaderboard::refit() {
-  // Resting as long as the last one took leaves half a core for everything else.
-  if (is_slow_) co_await net::sleep(std::exchange(last_refit_s_, 0));
+  if (is_slow_) co_await net::sleep(rest_after(std::exchange(last_refit_s_, 0)));
   const bool is_current = co_await database_.read([this](store::Sql& sql) {
     return store::last_vote_sequence(sql) == book_.last_vote &&
            store::excluded_voters(sql) == book_.excluded && !has_eligibility_changed(sql);
@@ -53,7 +56,8 @@ net::Task<> Leaderboard::refit() {
   const Stopwatch watch;
   latest_ = co_await update(book_, {});
   last_refit_s_ = watch.seconds();
-  is_slow_ = last_refit_s_ > kLongRefitS || latest_->by_id.size() > kManyModels;
+  is_slow_ = last_refit_s_ > kLongRefitS || latest_->by_id.size() > kManyModels ||
+             book_.votes_just_read > kManyVotesRead;
 }
 
 bool Leaderboard::has_eligibility_changed(store::Sql& sql) const {
@@ -112,6 +116,7 @@ void Leaderboard::read_new_votes(store::Sql& sql, Book& book, const store::VoteS
   if (auto excluded = store::excluded_voters(sql); excluded != book.excluded) {
     book = {.excluded = std::move(excluded)};
   }
+  book.votes_just_read = 0;
   DeployedAfter deployed_after;
   const auto take_note = [&](const Submission& submission) {
     deployed_after[submission.id] = submission.deployed_after_vote;
@@ -124,8 +129,9 @@ void Leaderboard::read_new_votes(store::Sql& sql, Book& book, const store::VoteS
     for (const std::string& id : {pair.first, pair.second}) {
       if (!deployed_after.contains(id)) take_note(store::get_submission(sql, id));
     }
-    book.pairs[pair] =
-        sum_pair(store::tally_pair(sql, pair, scope), deployed_after, settings_.arena.voter_cap);
+    const std::vector<store::Tally> tallies = store::tally_pair(sql, pair, scope);
+    for (const store::Tally& tally : tallies) book.votes_just_read += tally.count;
+    book.pairs[pair] = sum_pair(tallies, deployed_after, settings_.arena.voter_cap);
   }
 }
 

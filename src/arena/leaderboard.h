@@ -44,6 +44,7 @@ class Leaderboard {
     std::vector<std::string> excluded;
     std::map<store::Pair, PairVotes> pairs;
     std::set<std::string> eligible;
+    std::int64_t votes_just_read = 0;
   };
 
   net::Task<> refit();

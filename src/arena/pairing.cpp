@@ -7,25 +7,22 @@
 namespace corral::arena {
 namespace {
 
-using Field = std::vector<const Submission*>;
-
 bool is_member_of(const Submission& member, const Submission& blend) {
   return std::ranges::find(blend.spec.members, member.id) != blend.spec.members.end();
 }
 
-bool shuns(const Submission& blend, const Submission& opponent,
-           std::span<const Submission> entrants) {
+bool shuns(const Submission& blend, const Submission& opponent, const Field& entrants) {
   return is_member_of(opponent, blend) &&
-         std::ranges::any_of(entrants, [&](const Submission& other) {
-           return other.id != blend.id && !is_member_of(other, blend);
+         std::ranges::any_of(entrants, [&](const Submission* other) {
+           return other->id != blend.id && !is_member_of(*other, blend);
          });
 }
 
-bool may_meet(const Submission& a, const Submission& b, std::span<const Submission> entrants) {
+bool may_meet(const Submission& a, const Submission& b, const Field& entrants) {
   return !shuns(a, b, entrants) && !shuns(b, a, entrants);
 }
 
-bool holds_a_battle(const Field& field, std::span<const Submission> entrants) {
+bool holds_a_battle(const Field& field, const Field& entrants) {
   for (std::size_t a = 0; a < field.size(); ++a) {
     for (std::size_t b = 0; b < a; ++b) {
       if (may_meet(*field[a], *field[b], entrants)) return true;
@@ -50,12 +47,12 @@ std::vector<rules::Entrant> as_matchmaker_sees(const Field& field, const Standin
 }  // namespace
 
 const Competition* draw_competition(std::span<const Competition> competitions,
-                                    std::span<const Submission> entrants, std::mt19937_64& random) {
+                                    const Field& entrants, std::mt19937_64& random) {
   std::vector<double> shares;
   double open_share = 100;
   for (const Competition& competition : competitions) {
     const auto present = std::ranges::count_if(
-        entrants, [&](const Submission& entrant) { return competition.has_enrolled(entrant.id); });
+        entrants, [&](const Submission* entrant) { return competition.has_enrolled(entrant->id); });
     open_share -= shares.emplace_back(present >= 2 ? competition.percentage : 0);
   }
   shares.push_back(std::max(open_share, 0.0));
@@ -64,16 +61,11 @@ const Competition* draw_competition(std::span<const Competition> competitions,
   return drawn < competitions.size() ? &competitions[drawn] : nullptr;
 }
 
-Contestants draw_pair(std::span<const Submission> entrants,
-                      const std::function<bool(const Submission&)>& is_free,
+Contestants draw_pair(const Field& entrants, const std::function<bool(const Submission&)>& is_free,
                       const Standings* standings, std::mt19937_64& random) {
-  Field everyone;
-  Field field;
-  for (const Submission& entrant : entrants) {
-    everyone.push_back(&entrant);
-    if (is_free(entrant)) field.push_back(&entrant);
-  }
-  if (!holds_a_battle(field, entrants)) field = everyone;
+  Field field = entrants;
+  std::erase_if(field, [&](const Submission* entrant) { return !is_free(*entrant); });
+  if (!holds_a_battle(field, entrants)) field = entrants;
   std::vector<rules::Entrant> seen;
   if (standings != nullptr) seen = as_matchmaker_sees(field, *standings);
   // This ends soon: every pair keeps a chance, and any two blends, or any two others, may meet.
@@ -81,7 +73,7 @@ Contestants draw_pair(std::span<const Submission> entrants,
     const rules::Pairing pair = standings != nullptr
                                     ? rules::pick_pair(seen, random)
                                     : rules::pick_uniform_pair(field.size(), random);
-    if (may_meet(*field[pair.a], *field[pair.b], entrants)) return {*field[pair.a], *field[pair.b]};
+    if (may_meet(*field[pair.a], *field[pair.b], entrants)) return {field[pair.a], field[pair.b]};
   }
 }
 

@@ -137,7 +137,7 @@ net::Task<> Retirer::run() {
 }
 
 net::Task<> Retirer::round() {
-  // Each decision is made again inside its write, so a leader that was paused does no harm.
+  // Its writes need no lease: each decision is made again inside them, by any server that is asked.
   if (!lease_.is_held()) co_return;
   if (settings_.retirement.automatic) co_await apply(false);
   co_await tear_down_due();

@@ -39,6 +39,11 @@ struct Standing {
   Stint stint;
   std::optional<rating::ModelRating> rating;   // nothing before the first rated vote
   std::optional<rating::Estimate> controlled;  // for length, markdown and being shown first
+
+  // A tie is half a win. It needs a battle.
+  [[nodiscard]] double win_ratio() const {
+    return static_cast<double>(2 * wins + ties) / static_cast<double>(2 * battles);
+  }
 };
 
 // One pair's rated votes, summed. A refit reads again only the pairs that have new votes.

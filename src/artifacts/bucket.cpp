@@ -68,11 +68,14 @@ net::Task<std::vector<std::string>> Bucket::list(std::string prefix) {
   }
 }
 
-net::Task<std::optional<std::string>> Bucket::stored_hash(std::string key) {
+net::Task<std::optional<Bucket::Stored>> Bucket::look_at(std::string key) {
   const net::Call call{.method = "HEAD"};
   const net::Reply reply = co_await send(key, "", call);
   if (!reply.ok()) co_return std::nullopt;
-  co_return net::lookup(reply.headers, kHashHeader);
+  const std::string length = net::lookup(reply.headers, "content-length");
+  Stored stored{.sha256 = net::lookup(reply.headers, kHashHeader)};
+  if (!length.empty()) stored.bytes = std::strtoull(length.c_str(), nullptr, 10);
+  co_return stored;
 }
 
 net::Task<std::string> Bucket::get(std::string key, std::uint64_t offset, std::uint64_t bytes) {

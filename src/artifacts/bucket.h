@@ -18,6 +18,10 @@ class Bucket {
     std::string key;
     std::string id;
   };
+  struct Stored {
+    std::optional<std::uint64_t> bytes;  // a gateway may not say
+    std::string sha256;                  // as its uploader gave it
+  };
   using Parts = std::map<int, std::string>;  // ETags by number, from 1
 
   Bucket(net::Client& client, S3Options options) : client_(client), options_(std::move(options)) {}
@@ -25,8 +29,8 @@ class Bucket {
   [[nodiscard]] const S3Options& options() const { return options_; }
 
   net::Task<std::vector<std::string>> list(std::string prefix);
-  // The SHA-256 that it was stored with; nothing if there is no such object.
-  net::Task<std::optional<std::string>> stored_hash(std::string key);
+  // Nothing if there is no such object.
+  net::Task<std::optional<Stored>> look_at(std::string key);
   // The whole object if `bytes` is 0.
   net::Task<std::string> get(std::string key, std::uint64_t offset = 0, std::uint64_t bytes = 0);
   net::Task<> put(std::string key, std::string body);

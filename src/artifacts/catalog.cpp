@@ -25,16 +25,30 @@ bool Catalog::has(const std::string& id) const {
 
 net::Task<bool> Catalog::look_for(std::string id) {
   if (bucket_ && !id.empty() && !has(id)) {
-    const std::optional<std::string> manifest =
-        co_await bucket_->stored_hash(artifact_key(id, kManifestFile));
+    const std::optional<Bucket::Stored> manifest =
+        co_await bucket_->look_at(artifact_key(id, kManifestFile));
     if (manifest) in_bucket_.insert(id);
   }
   co_return has(id);
 }
 
+net::Task<bool> Catalog::look_again(std::string id) {
+  if (bucket_ && !id.empty()) {
+    const auto manifest = co_await bucket_->look_at(artifact_key(id, kManifestFile));
+    if (!manifest) in_bucket_.erase(id);
+  }
+  co_return has(id);
+}
+
 net::Task<fs::path> Catalog::small_files(std::string id) {
-  if (!bucket_ || folder_.has(id)) co_return folder_.path(id);
-  co_await pull_artifact(*bucket_, id, folder_.tokenizer_path(id), Pulled::kWithoutWeights);
+  const auto check = [](fs::path folder) {
+    return net::blocking([folder] { return discard_damage(folder, Part::kWithoutWeights); });
+  };
+  const std::optional<std::string> damage = co_await check(folder_.path(id));
+  if (folder_.has(id)) co_return folder_.path(id);
+  if (!bucket_) throw unavailable(damage.value_or("The artifact is missing."));
+  co_await check(folder_.tokenizer_path(id));
+  co_await pull_artifact(*bucket_, id, folder_.tokenizer_path(id), Part::kWithoutWeights);
   co_return folder_.tokenizer_path(id);
 }
 

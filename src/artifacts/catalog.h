@@ -16,7 +16,6 @@ class Catalog {
   Catalog(FolderStore folder, net::Client& client, const std::optional<S3Options>& s3);
 
   [[nodiscard]] const FolderStore& folder() const { return folder_; }
-  [[nodiscard]] bool uses_bucket() const { return bucket_.has_value(); }
   // The fields of a job's request that say where artifacts are.
   [[nodiscard]] Json job_fields(const std::string& id) const;
 
@@ -24,7 +23,10 @@ class Catalog {
   [[nodiscard]] bool has(const std::string& id) const;
   net::Task<bool> look_for(std::string id);
 
-  // A folder here that holds the artifact's manifest and tokenizer.
+  // Whether one that was found is still there.
+  net::Task<bool> look_again(std::string id);
+
+  // A folder here that holds the artifact's manifest and tokenizer, with their hashes checked.
   net::Task<fs::path> small_files(std::string id);
 
   // Deletes from this machine all but these artifacts, and that work.

@@ -39,6 +39,14 @@ bool FolderStore::has(const std::string& id) const {
   return !id.empty() && fs::exists(path(id) / kManifestFile);
 }
 
+std::vector<std::string> FolderStore::ids() const {
+  std::vector<std::string> ids;
+  for (const fs::path& entry : entries_of(root_ / "artifacts")) {
+    if (is_ours(entry)) ids.push_back(entry.filename());
+  }
+  return ids;
+}
+
 std::uint64_t FolderStore::commit(const std::string& id, Json facts) const {
   const fs::path output = output_path(id);
   std::uint64_t total_bytes = 0;
@@ -54,7 +62,7 @@ std::uint64_t FolderStore::commit(const std::string& id, Json facts) const {
   fs::create_directories(path(id).parent_path());
   fs::remove_all(path(id));  // what is there has lost its manifest
   rename_durably(output, path(id));
-  fs::remove_all(work(id));
+  discard_work(id);
   return total_bytes;
 }
 

@@ -5,13 +5,12 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <vector>
 
-#include "base/files.h"
+#include "artifacts/manifest.h"
 #include "domain/source.h"
 
 namespace corral::artifacts {
-
-inline constexpr const char* kManifestFile = "manifest.json";
 
 // The hash of the source's files, of what is made from them, and of the format's version. Empty
 // while a file's hash is unknown.
@@ -25,6 +24,7 @@ class FolderStore {
   [[nodiscard]] const fs::path& root() const { return root_; }
   [[nodiscard]] fs::path path(const std::string& id) const { return root_ / "artifacts" / id; }
   [[nodiscard]] bool has(const std::string& id) const;
+  [[nodiscard]] std::vector<std::string> ids() const;
   // For all but the weights of an artifact that is in a bucket.
   [[nodiscard]] fs::path tokenizer_path(const std::string& id) const {
     return root_ / "tokenizers" / id;
@@ -39,6 +39,8 @@ class FolderStore {
   // Hashes the output into a manifest and moves it into place, all or nothing, then deletes the
   // download. Returns the artifact's size in bytes.
   [[nodiscard]] std::uint64_t commit(const std::string& id, Json facts) const;
+
+  void discard_work(const std::string& id) const { fs::remove_all(work(id)); }
 
   // Takes the artifacts that are not in `stored`, and the work that is not in `in_progress`, out of
   // sight at once. It only renames: `empty_trash` does the slow part.

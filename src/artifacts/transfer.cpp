@@ -2,30 +2,11 @@
 
 #include <algorithm>
 
-#include "artifacts/folder_store.h"
 #include "base/hash.h"
 #include "base/text.h"
 
 namespace corral::artifacts {
 namespace {
-
-struct ManifestFile {
-  std::string name;
-  std::uint64_t bytes;
-  std::string sha256;
-};
-
-std::vector<ManifestFile> files_in(const std::string& manifest) {
-  const Json parsed = parse_json(manifest, kManifestFile);
-  std::vector<ManifestFile> files;
-  for (const auto& entry : parsed.at("files").items()) {
-    if (entry.key().find('/') != std::string::npos || entry.key().starts_with('.')) {
-      throw invalid("The manifest names a file outside its artifact.");
-    }
-    files.push_back({entry.key(), entry.value().at("bytes"), entry.value().at("sha256")});
-  }
-  return files;
-}
 
 using OnSent = std::function<void(std::uint64_t bytes, bool was_there)>;
 
@@ -68,7 +49,11 @@ net::Task<> push_in_parts(Bucket& bucket, std::string key, const fs::path& path,
   co_await bucket.finish_upload(upload, parts);
 }
 
-net::Task<> pull_file(Bucket& bucket, std::string key, fs::path path, const ManifestFile& listed) {
+// Returns the hash of what came, which is kept only if that is right; "" if it is absent or cut.
+net::Task<std::string> pull_file(Bucket& bucket, std::string key, fs::path path,
+                                 const ManifestFile& listed) {
+  const std::optional<Bucket::Stored> stored = co_await bucket.look_at(key);
+  if (!stored || stored->bytes.value_or(listed.bytes) != listed.bytes) co_return "";
   const fs::path partial = path.string() + ".part";
   File file(partial, File::Mode::kAppend);
   // Parts are written in order, so the file's size tells where to carry on.
@@ -85,14 +70,22 @@ net::Task<> pull_file(Bucket& bucket, std::string key, fs::path path, const Mani
       for (const std::string& body : bodies) file.write(body);
     });
   }
-  co_await net::blocking([&] {
-    if (sha256_file(partial) != listed.sha256) {
+  co_return co_await net::blocking([&] {
+    std::string hash = sha256_file(partial);
+    if (hash == listed.sha256) {
+      file.sync();
+      rename_durably(partial, path);
+    } else {
       fs::remove(partial);
-      throw unavailable(listed.name + " in the bucket does not have the manifest's hash.");
     }
-    file.sync();
-    rename_durably(partial, path);
+    return hash;
   });
+}
+
+net::Task<Error> condemn(Bucket& bucket, std::string id, std::string name) {
+  co_await bucket.remove(artifact_key(id, kManifestFile));
+  co_await bucket.remove(artifact_key(id, name));
+  co_return unavailable("The artifact's " + name + " was damaged in the bucket.");
 }
 
 }  // namespace
@@ -104,7 +97,7 @@ std::string artifact_key(const std::string& id, const std::string& name) {
 net::Task<Download> push_artifact(Bucket& bucket, std::string id, fs::path folder,
                                   std::function<void(std::uint64_t, std::uint64_t)> progress) {
   const std::string manifest = read_file(folder / kManifestFile);
-  const std::vector<ManifestFile> files = files_in(manifest);
+  const std::vector<ManifestFile> files = files_in(manifest, Part::kWhole).value();
   std::uint64_t total = 0;
   for (const ManifestFile& file : files) total += file.bytes;
   Download moved;
@@ -114,8 +107,8 @@ net::Task<Download> push_artifact(Bucket& bucket, std::string id, fs::path folde
   };
   for (const ManifestFile& file : files) {
     const std::string key = artifact_key(id, file.name);
-    const std::optional<std::string> hash = co_await bucket.stored_hash(key);
-    if (hash == file.sha256) {
+    const std::optional<Bucket::Stored> stored = co_await bucket.look_at(key);
+    if (stored && stored->sha256 == file.sha256) {
       on_sent(file.bytes, true);
     } else if (file.bytes > bucket.options().part_bytes) {
       co_await push_in_parts(bucket, key, folder / file.name, file, on_sent);
@@ -128,16 +121,26 @@ net::Task<Download> push_artifact(Bucket& bucket, std::string id, fs::path folde
   co_return moved;
 }
 
-net::Task<> pull_artifact(Bucket& bucket, std::string id, fs::path folder, Pulled what) {
+net::Task<> pull_artifact(Bucket& bucket, std::string id, fs::path folder, Part part) {
   fs::create_directories(folder);
   File lock(folder / ".lock", File::Mode::kAppend);
   while (!lock.try_lock()) co_await net::sleep(0.05);
   if (fs::exists(folder / kManifestFile)) co_return;
   const std::string manifest = co_await bucket.get(artifact_key(id, kManifestFile));
-  for (const ManifestFile& file : files_in(manifest)) {
-    const bool is_weights = file.name.ends_with(".safetensors") || file.name.ends_with(".gguf");
-    if (fs::exists(folder / file.name) || (is_weights && what == Pulled::kWithoutWeights)) continue;
-    co_await pull_file(bucket, artifact_key(id, file.name), folder / file.name, file);
+  const std::optional<std::vector<ManifestFile>> files = files_in(manifest, part);
+  if (!files) throw co_await condemn(bucket, id, kManifestFile);
+  for (const ManifestFile& file : *files) {
+    const fs::path path = folder / file.name;
+    const bool is_here = co_await net::blocking(
+        [&] { return fs::exists(path) && sha256_file(path) == file.sha256; });
+    if (is_here) continue;
+    const std::string first = co_await pull_file(bucket, artifact_key(id, file.name), path, file);
+    if (first == file.sha256) continue;
+    const std::string second = co_await pull_file(bucket, artifact_key(id, file.name), path, file);
+    if (second == file.sha256) continue;
+    // A fault of this machine's would hardly do the same damage twice.
+    if (first != second) throw unavailable(file.name + " arrived from the bucket damaged.");
+    throw co_await condemn(bucket, id, file.name);
   }
   co_await net::blocking([&] { write_file(folder / kManifestFile, manifest); });
 }

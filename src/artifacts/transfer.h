@@ -6,6 +6,7 @@
 
 #include "artifacts/bucket.h"
 #include "artifacts/download.h"
+#include "artifacts/manifest.h"
 
 namespace corral::artifacts {
 
@@ -17,9 +18,8 @@ net::Task<Download> push_artifact(
     Bucket& bucket, std::string id, fs::path folder,
     std::function<void(std::uint64_t done, std::uint64_t total)> progress);
 
-enum class Pulled { kWhole, kWithoutWeights };
-
-// Each file gets its name only once its SHA-256 is the manifest's.
-net::Task<> pull_artifact(Bucket& bucket, std::string id, fs::path folder, Pulled what);
+// Each file gets its name only once its SHA-256 is the manifest's. One with the same damage twice
+// is deleted from the bucket along with the manifest, so that the artifact is made again.
+net::Task<> pull_artifact(Bucket& bucket, std::string id, fs::path folder, Part part);
 
 }  // namespace corral::artifacts

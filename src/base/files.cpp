@@ -17,12 +17,19 @@
 namespace corral {
 namespace {
 
+struct DiskFull : Error {
+  using Error::Error;
+};
+
+bool means_no_room(int code) { return code == ENOSPC || code == EDQUOT; }
+
 [[noreturn]] void throw_errno(const std::string& action, const fs::path& path) {
   const int code = errno;
   const bool bad_path = code == ENOENT || code == EISDIR || code == ENOTDIR || code == EACCES;
-  throw Error(bad_path ? ErrorKind::kInvalid : ErrorKind::kInternal,
-              "Cannot " + action + " " + path.string() + ": " +
-                  std::generic_category().message(code) + ".");
+  const std::string message = concat("Cannot ", action, " ", path.string(), ": ",
+                                     std::generic_category().message(code), ".");
+  if (means_no_room(code)) throw DiskFull(ErrorKind::kUnavailable, message);
+  throw Error(bad_path ? ErrorKind::kInvalid : ErrorKind::kInternal, message);
 }
 
 int open_flags(File::Mode mode) {
@@ -110,6 +117,12 @@ void write_file(const fs::path& path, std::string_view bytes, fs::perms permissi
   file.write(bytes);
   file.sync();
   rename_durably(part, path);
+}
+
+bool is_disk_full(const std::exception& error) {
+  const auto* system = dynamic_cast<const fs::filesystem_error*>(&error);
+  if (system != nullptr) return means_no_room(system->code().value());
+  return dynamic_cast<const DiskFull*>(&error) != nullptr;
 }
 
 void rename_durably(const fs::path& from, const fs::path& to) {

@@ -65,6 +65,8 @@ std::string human_bytes(std::uint64_t bytes) {
 }
 
 std::string_view trim(std::string_view text) {
+  const auto is_visible = [](char c) { return c > ' ' && c < '\x7f'; };
+  if (!text.empty() && is_visible(text.front()) && is_visible(text.back())) return text;
   std::size_t begin = text.size();
   std::size_t end = 0;
   for (std::size_t at = 0; at < text.size();) {

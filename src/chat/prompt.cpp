@@ -62,7 +62,7 @@ class Truncation {
 
   [[nodiscard]] Prompt prompt() const { return {*render(kept_), tokens_}; }
 
-  [[nodiscard]] Conversation conversation() const {
+  [[nodiscard]] Truncated conversation() const {
     const auto& history = conversation_.chat_history;
     Conversation kept{std::string(utf8_prefix(conversation_.memory, kept_.memory_bytes)),
                       std::string(ending(conversation_.prompt, kept_.prompt_bytes)),
@@ -70,7 +70,7 @@ class Truncation {
     for (std::size_t i = history.size() - kept_.messages; i < history.size(); ++i) {
       kept.chat_history.push_back({history[i].sender, std::string(message_text(kept_, i))});
     }
-    return kept;
+    return {std::move(kept), tokens_};
   }
 
  private:
@@ -216,8 +216,8 @@ Prompt render_prompt(const Conversation& conversation, const Formatter& formatte
   return Truncation(conversation, formatter, max_tokens, count).prompt();
 }
 
-Conversation truncate_conversation(const Conversation& conversation, const Formatter& formatter,
-                                   std::size_t max_tokens, const TokenCounter& count) {
+Truncated truncate_conversation(const Conversation& conversation, const Formatter& formatter,
+                                std::size_t max_tokens, const TokenCounter& count) {
   return Truncation(conversation, formatter, max_tokens, count).conversation();
 }
 

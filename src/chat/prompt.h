@@ -31,9 +31,14 @@ struct Prompt {
 Prompt render_prompt(const Conversation& conversation, const Formatter& formatter,
                      std::size_t max_tokens, const TokenCounter& count);
 
+struct Truncated {
+  Conversation conversation;
+  std::size_t tokens = 0;  // of its prompt
+};
+
 // What render_prompt keeps, for an endpoint that takes messages and applies its own template. A
 // memory or example prompt that the formatter has no place for comes back empty.
-Conversation truncate_conversation(const Conversation& conversation, const Formatter& formatter,
-                                   std::size_t max_tokens, const TokenCounter& count);
+Truncated truncate_conversation(const Conversation& conversation, const Formatter& formatter,
+                                std::size_t max_tokens, const TokenCounter& count);
 
 }  // namespace corral::chat

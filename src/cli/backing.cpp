@@ -15,10 +15,14 @@ constexpr const char* kMovedNote = "moved-to-postgresql.txt";
 
 }  // namespace
 
-File lock_data_folder(const fs::path& folder) {
+void make_private_folder(const fs::path& folder) {
   std::error_code error;
   if (fs::create_directories(folder, error)) fs::permissions(folder, fs::perms::owner_all);
   if (error) throw invalid("Cannot create " + folder.string() + ": " + error.message() + ".");
+}
+
+File lock_data_folder(const fs::path& folder) {
+  make_private_folder(folder);
   File lock(folder / "server.lock", File::Mode::kAppend);
   if (!lock.try_lock()) throw conflict("Another Corral server is using " + folder.string() + ".");
   return lock;
@@ -29,16 +33,22 @@ std::string database_url(const Settings& settings) {
                                        : settings.database.url;
 }
 
-store::Database open_database(const Settings& settings) {
-  const std::string url = database_url(settings);
+fs::path sqlite_file(const Settings& settings) {
   const fs::path folder = fs::absolute(settings.server.data);
-  if (url.empty() && fs::exists(folder / kMovedNote)) {
+  if (fs::exists(folder / kMovedNote)) {
     throw invalid("This arena has moved to PostgreSQL; set CORRAL_DATABASE_URL, or delete " +
                   (folder / kMovedNote).string() + " to go back.");
   }
-  if (url.empty()) return store::Database(folder / "corral.db");
+  return folder / "corral.db";
+}
+
+store::Database open_database(const Settings& settings) {
+  const std::string url = database_url(settings);
   const auto& database = settings.database;
-  return {{url, database.reconnect_s, database.lease_s}, database.connections};
+  const fs::path backups =
+      database.backup_before_upgrade ? fs::absolute(settings.server.data) / "backups" : fs::path();
+  if (url.empty()) return store::Database(sqlite_file(settings), backups);
+  return {{url, database.reconnect_s, database.lease_s}, database.connections, backups};
 }
 
 void note_move_to_postgres(const fs::path& folder) {
@@ -76,10 +86,6 @@ std::unique_ptr<runtime::Runtime> make_runtime(const net::Executor& executor,
                                                const store::Lease& lease) {
   if (!settings.uses_cluster())
     return std::make_unique<runtime::Local>(executor, settings, client, catalog);
-  if (settings.workers.runtime != "kubernetes" && settings.workers.runtime != "kserve") {
-    throw invalid("workers.runtime must be local, kubernetes or kserve, not '" +
-                  settings.workers.runtime + "'.");
-  }
   return std::make_unique<runtime::Cluster>(
       settings, client, catalog,
       runtime::Cluster::Arena{

@@ -11,12 +11,16 @@
 
 namespace corral::cli {
 
+// Unless it exists. Only its owner may enter it.
+void make_private_folder(const fs::path& folder);
+
 // Two processes on one data folder would delete each other's work. It is made if need be.
 File lock_data_folder(const fs::path& folder);
 
 // database.url, else CORRAL_DATABASE_URL. Empty for SQLite.
 std::string database_url(const Settings& settings);
-// Refuses a SQLite database that has moved: on it, a server would delete the newer artifacts.
+// Refuses a database that has moved: on it, a server would delete the newer artifacts.
+fs::path sqlite_file(const Settings& settings);
 store::Database open_database(const Settings& settings);
 void note_move_to_postgres(const fs::path& folder);
 

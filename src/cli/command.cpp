@@ -96,6 +96,7 @@ int dispatch(const std::vector<Command>& commands, int argc, char** argv) {
     app.parse(argc, argv);
     if (!chosen) throw CLI::CallForHelp();
     chosen();
+    if (!std::cout.flush()) throw internal("Cannot write the output; is the disk full?");
     return 0;
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : 2;

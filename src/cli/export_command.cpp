@@ -51,8 +51,7 @@ class RecordPrinter {
 
   void finish(const char* what) const {
     if (as_array_) std::cout << (count_ == 0 ? "[]\n" : "\n]\n");
-    if (!std::cout.flush()) throw internal("Cannot write the output; is the disk full?");
-    std::cerr << what << " exported: " << count_ << '\n';
+    if (std::cout.flush()) std::cerr << what << " exported: " << count_ << '\n';
   }
 
  private:

@@ -76,7 +76,7 @@ void print_judge_report(const Json& report) {
 }
 
 void check_judge(const Arguments& arguments) {
-  const auto limit = arguments.integer("--limit", 1, 1'000'000'000);
+  const auto limit = arguments.integer("--sample", 1, 1'000'000'000);
   const std::vector<training::LabelledReply> examples =
       formats::read_labelled_replies(arguments.text("FILE"));
   const std::size_t count =
@@ -103,10 +103,10 @@ Command judge_check_command() {
   return {.name = "judge-check",
           .summary = "Measure the server's safety judge on labelled replies (admin)",
           .options = {{"FILE", "Labelled replies: JSON, JSON Lines, CSV or TSV", Option::kRequired},
-                      {"--limit", "Use only this many, spread over the file"},
+                      {"--sample", "Use only this many, spread over the file"},
                       kJsonOption},
           .examples = {"corral judge-check labelled.jsonl",
-                       "corral judge-check labelled.csv --limit 200 --json"},
+                       "corral judge-check labelled.csv --sample 200 --json"},
           .run = check_judge};
 }
 

@@ -20,7 +20,7 @@ using rating::ModelRating;
 using rating::Ratings;
 
 Json effect_as_json(const rating::Estimate& effect) {
-  return {{"points", effect.value}, {"lower", effect.lower}, {"upper", effect.upper}};
+  return {{"value", effect.value}, {"lower", effect.lower}, {"upper", effect.upper}};
 }
 
 std::string ratings_as_json(const Ratings& ratings) {
@@ -39,8 +39,8 @@ std::string ratings_as_json(const Ratings& ratings) {
     document["first_shown_advantage"] = effect_as_json(*advantage);
   }
   if (const auto& effects = ratings.style_effects) {
-    document["style_effects"] = {{"length", effect_as_json(effects->length)},
-                                 {"markdown", effect_as_json(effects->markdown)}};
+    document["length_advantage"] = effect_as_json(effects->length);
+    document["markdown_advantage"] = effect_as_json(effects->markdown);
   }
   return printable_json(dump_json(document, 2)) + '\n';
 }

@@ -21,16 +21,17 @@
 namespace corral::cli {
 namespace {
 
-constexpr double kShutdownDrainS = 20;
-
 constexpr double kHearOfDeploymentS = 3;
 
-// Each connection takes a descriptor, and the usual soft limit is 1,024.
-void raise_descriptor_limit() {
+// A battle takes three descriptors, and the usual soft limit is 1,024, so this raises it.
+int connections_that_fit(int wanted) {
+  constexpr rlim_t kForTheRest = 256;
   rlimit limit{};
-  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return wanted;
   limit.rlim_cur = limit.rlim_max;
   setrlimit(RLIMIT_NOFILE, &limit);
+  const rlim_t spare = std::max(limit.rlim_cur, 2 * kForTheRest) - kForTheRest;
+  return static_cast<int>(std::min<rlim_t>(wanted, spare / 3));
 }
 
 class Application {
@@ -40,7 +41,10 @@ class Application {
         safety_(load_safety_plan(settings)),
         rates_(settings),
         lock_(lock_data_folder(fs::absolute(settings.server.data))),
-        http_(executor, {.host = settings.server.host, .port = settings.server.port}),
+        http_(executor, {.host = settings.server.host,
+                         .port = settings.server.port,
+                         .client_timeout_s = settings.server.client_timeout_s,
+                         .max_connections = connections_that_fit(settings.server.max_connections)}),
         database_(open_database(settings)),
         lease_(database_, settings.database.lease_s),
         vault_(fs::absolute(settings.server.data) / "secret.key"),
@@ -51,7 +55,8 @@ class Application {
         runtime_(make_runtime(executor, settings, client_, artifacts_, database_, vault_, lease_)),
         workers_(
             executor, *runtime_, database_.is_shared() ? kHearOfDeploymentS : 0,
-            std::bind_front(pipeline::log_worker_death, std::ref(database_), std::cref(lease_))),
+            {std::bind_front(pipeline::log_worker_death, std::ref(database_), std::cref(lease_)),
+             [this] { reconciler_.wake(); }}),
         models_(client_, workers_, artifacts_),
         machines_(executor, settings),
         replier_(settings, client_, models_, machines_, vault_),
@@ -60,7 +65,7 @@ class Application {
         reconciler_(executor, context_),
         leaderboard_(executor, settings, database_),
         insights_(executor, settings, database_, leaderboard_),
-        battles_(settings, database_, vault_, replier_, leaderboard_),
+        battles_(executor, settings, database_, vault_, replier_, leaderboard_),
         retirer_(executor, settings, database_, lease_, leaderboard_,
                  [this] { reconciler_.wake(); }),
         eraser_(executor, settings, database_, lease_,
@@ -118,7 +123,8 @@ class Application {
 
   net::Task<> serve() {
     return http_.serve([this](const net::Request& request) { return handle(request); },
-                       kShutdownDrainS, std::bind_front(&api::Metrics::observe, &*metrics_));
+                       settings_.server.drain_s,
+                       std::bind_front(&api::Metrics::observe, &*metrics_));
   }
 
   net::Task<net::Response> handle(const net::Request& request) {
@@ -164,7 +170,6 @@ class Application {
 void run_server(const Settings& settings, const std::vector<std::string>& admin_keys,
                 const std::function<void(const Started&)>& on_started) {
   if (settings.server.json_logs) log_as_json();
-  raise_descriptor_limit();
   umask(S_IRWXG | S_IRWXO);  // the data folder may be one that others can enter
   net::run([&](net::Executor executor) -> net::Task<> {
     Application application(executor, settings);

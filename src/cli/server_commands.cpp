@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "base/system.h"
 #include "cli/backing.h"
+#include "cli/backup.h"
 #include "cli/client_commands.h"
 #include "cli/demo.h"
 #include "cli/safety_files.h"
@@ -16,19 +17,25 @@
 #include "domain/settings_json.h"
 #include "formats/toml_file.h"
 #include "jobs/jobs.h"
+#include "rating/anchor.h"
 #include "store/copy.h"
 
 namespace corral::cli {
 namespace {
 
 // The file, then --set, then the flags.
-Settings settings_from(const Arguments& arguments, Settings settings = {}) {
+Settings settings_but_address(const Arguments& arguments, Settings settings = {}) {
   if (arguments.has("--config"))
     apply_settings(settings, formats::read_toml_file(arguments.text("--config")));
   for (const std::string& assignment : arguments.all("--set"))
     apply_assignment(settings, assignment);
+  settings.server.data = arguments.text("--data", settings.server.data);
+  return settings;
+}
+
+Settings settings_from(const Arguments& arguments, const Settings& defaults = {}) {
+  Settings settings = settings_but_address(arguments, defaults);
   auto& server = settings.server;
-  server.data = arguments.text("--data", server.data);
   server.host = arguments.text("--host", server.host);
   server.port = static_cast<int>(arguments.integer("--port", 0, 65535).value_or(server.port));
   return settings;
@@ -59,6 +66,7 @@ void print_settings(const Arguments& arguments) {
   Settings settings = settings_from(arguments);
   // For their refusals.
   load_safety_plan(settings);
+  if (!settings.arena.anchor.empty()) rating::parse_anchor(settings.arena.anchor, "arena.anchor");
   const api::ClientAddresses addresses(settings.server.trusted_proxies);
   if (!settings.database.url.empty()) settings.database.url = "(hidden: it may hold a password)";
   const Json tables = settings_json(settings);
@@ -93,6 +101,20 @@ void migrate(const Arguments& arguments) {
       << (folder / "secret.key").string() << ", or its contents in CORRAL_SECRET.\n";
 }
 
+void backup(const Arguments& arguments) {
+  const Json report = back_up_arena(settings_but_address(arguments), arguments.text("FOLDER"),
+                                    !arguments.has("--no-models"));
+  if (print_json_if_asked(arguments, report)) return;
+  const std::string folder = report["folder"];
+  std::cout
+      << "Backed up " << report["submissions"] << " submissions, " << report["votes"]
+      << " votes and " << report["artifacts"] << " artifacts to " << folder
+      << ".\nTo restore them, stop the server, and serve a copy of that folder with --data.\n";
+  if (report["has_secret"] == false) {
+    std::cout << "It has no secret.key: keep the value of CORRAL_SECRET safe too.\n";
+  }
+}
+
 // A pod gets its request from a Secret, through the environment.
 void job(const Arguments& /*arguments*/) {
   const std::optional<std::string> given = env("CORRAL_JOB");
@@ -105,15 +127,25 @@ void job(const Arguments& /*arguments*/) {
 }  // namespace
 
 std::vector<Command> server_commands() {
+  const Option config{"--config", "A TOML file of settings"};
+  const Option set{"--set", "One setting, as KEY=VALUE", Option::kRepeated};
   const std::vector<Option> options{
       {"--data", "The folder for the database and the models; ./corral-data by default"},
       {"--port", "8700 by default; 0 takes a free one"},
       {"--host", "The address to listen on; 127.0.0.1 by default"},
-      {"--config", "A TOML file of settings"},
-      {"--set", "One setting, as KEY=VALUE", Option::kRepeated},
+      config,
+      set,
   };
   std::vector<Option> with_json = options;
   with_json.push_back(kJsonOption);
+  const std::vector<Option> backup_options{
+      {"FOLDER", "The folder to make", Option::kRequired},
+      {"--data", "The data folder to back up; ./corral-data by default"},
+      config,
+      set,
+      {"--no-models", "Leave out the artifacts; a server makes them again from their sources",
+       Option::kFlag},
+      kJsonOption};
   return {
       {.name = "demo",
        .summary = "Run the server with two real submissions, ready for your votes",
@@ -131,6 +163,12 @@ std::vector<Command> server_commands() {
        .options = with_json,
        .examples = {"corral settings --config corral.toml"},
        .run = print_settings},
+      {.name = "backup",
+       .summary = "Copy the database, the secret and the models into a new data folder, even while "
+                  "serving",
+       .options = backup_options,
+       .examples = {"corral backup /mnt/backups/monday --data /var/lib/corral"},
+       .run = backup},
       {.name = "migrate",
        .summary = "Copy a stopped server's SQLite database into an empty PostgreSQL one",
        .options = with_json,

@@ -6,7 +6,7 @@
 
 namespace corral::cli {
 
-// serve, demo, and the hidden job.
+// Those that use a data folder or the settings, and the hidden job.
 std::vector<Command> server_commands();
 
 }  // namespace corral::cli

@@ -73,15 +73,17 @@ void check_conversation_size(const chat::Conversation& conversation) {
 }
 
 Json conversation_json(const chat::Conversation& conversation) {
-  Json history = Json::array();
+  Json json = {{"memory", conversation.memory},
+               {"prompt", conversation.prompt},
+               {"bot_name", conversation.bot_name},
+               {"user_name", conversation.user_name}};
+  Json& history = json["chat_history"] = Json::array();
   for (const chat::Message& message : conversation.chat_history) {
-    history.push_back({{"sender", message.sender}, {"message", message.message}});
+    Json& added = history.emplace_back();
+    added["sender"] = message.sender;
+    added["message"] = message.message;
   }
-  return {{"memory", conversation.memory},
-          {"prompt", conversation.prompt},
-          {"bot_name", conversation.bot_name},
-          {"user_name", conversation.user_name},
-          {"chat_history", history}};
+  return json;
 }
 
 chat::Formatter parse_formatter(const Json& json, Problems& problems, const std::string& field) {

@@ -17,6 +17,7 @@ struct Setting {
   std::variant<bool*, int*, double*, std::string*, Strings*> target;
   double min = 0;
   double max = 1e9;
+  Strings choices;  // for a text that must be one of them
 };
 
 std::vector<Setting> setting_table(Settings& s) {
@@ -27,6 +28,9 @@ std::vector<Setting> setting_table(Settings& s) {
       {"server.allowed_hosts", &s.server.allowed_hosts},
       {"server.trusted_proxies", &s.server.trusted_proxies},
       {"server.json_logs", &s.server.json_logs},
+      {"server.max_connections", &s.server.max_connections, 1},
+      {"server.client_timeout_s", &s.server.client_timeout_s, 0.001, 86400},
+      {"server.drain_s", &s.server.drain_s, 0, 86400},
       {"access.public_pages", &s.access.public_pages},
       {"access.public_logs", &s.access.public_logs},
       {"access.public_metrics", &s.access.public_metrics},
@@ -43,9 +47,10 @@ std::vector<Setting> setting_table(Settings& s) {
       {"rates.wrong_keys_per_minute", &s.rates.wrong_keys_per_minute},
       {"retention.conversation_days", &s.retention.conversation_days, 0, 36500},
       {"database.url", &s.database.url},
-      {"database.connections", &s.database.connections, 3, 256},
+      {"database.connections", &s.database.connections, 4, 256},
       {"database.reconnect_s", &s.database.reconnect_s, 0, 86400},
       {"database.lease_s", &s.database.lease_s, 1, 3600},
+      {"database.backup_before_upgrade", &s.database.backup_before_upgrade},
       {"storage.url", &s.storage.url},
       {"storage.endpoint", &s.storage.endpoint},
       {"storage.region", &s.storage.region},
@@ -77,12 +82,18 @@ std::vector<Setting> setting_table(Settings& s) {
       {"pipeline.attempts", &s.pipeline.attempts, 1, 16},
       {"pipeline.retry_delay_s", &s.pipeline.retry_delay_s, 0.001, 86400},
       {"pipeline.stall_timeout_s", &s.pipeline.stall_timeout_s, 0.001, 86400},
-      {"workers.runtime", &s.workers.runtime},
-      {"workers.device", &s.workers.device},
+      {"pipeline.job_silence_timeout_s", &s.pipeline.job_silence_timeout_s, 0.001, 86400},
+      {"pipeline.max_jobs", &s.pipeline.max_jobs, 1, 1024},
+      {.key = "workers.runtime",
+       .target = &s.workers.runtime,
+       .choices = {"local", "kubernetes", "kserve"}},
+      {.key = "workers.device", .target = &s.workers.device, .choices = {"auto", "cpu", "cuda"}},
       {"workers.threads", &s.workers.threads, 0, 1024},
       {"workers.memory_mb", &s.workers.memory_mb},
       {"workers.cache_mb", &s.workers.cache_mb, 0, 1 << 20},
       {"workers.start_timeout_s", &s.workers.start_timeout_s, 0.001, 86400},
+      {"workers.hang_timeout_s", &s.workers.hang_timeout_s, 0.1, 86400},
+      {"workers.max_replies", &s.workers.max_replies},
       {"stress.requests", &s.stress.requests, 1, 1000},
       {"stress.timeout_s", &s.stress.timeout_s, 0.001, 86400},
       {"reward.default_model", &s.reward.default_model},
@@ -99,7 +110,7 @@ std::vector<Setting> setting_table(Settings& s) {
       {"profile.automatic", &s.profile.automatic},
       {"profile.budget_s", &s.profile.budget_s, 0.001, 86400},
       {"profile.rounds", &s.profile.rounds, 0, 1000},
-      {"profile.most_in_flight", &s.profile.most_in_flight, 1, 4096},
+      {"profile.max_in_flight", &s.profile.max_in_flight, 1, 4096},
       {"arena.reply_timeout_s", &s.arena.reply_timeout_s, 0.001, 86400},
       {"arena.battle_deadline_s", &s.arena.battle_deadline_s, 0.001, 86400},
       {"arena.battle_share", &s.arena.battle_share, 0, 1},
@@ -128,6 +139,10 @@ void read_setting(const Setting& setting, const Json& value, Problems& problems)
                 concat("from ", setting.min, " to ", setting.max).c_str());
   } else if (auto* const* text = std::get_if<std::string*>(&setting.target)) {
     fields.read(setting.key, **text, 4096);
+    if (!setting.choices.empty() && std::ranges::count(setting.choices, **text) == 0) {
+      problems.push_back(concat(setting.key, " must be one of ", join(setting.choices, ", "),
+                                ", not '", **text, "'."));
+    }
   } else if (value.is_array() && std::all_of(value.begin(), value.end(),
                                              [](const Json& item) { return item.is_string(); })) {
     *std::get<Strings*>(setting.target) = value.get<Strings>();

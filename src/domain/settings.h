@@ -17,6 +17,9 @@ struct Settings {
     std::vector<std::string> allowed_hosts;
     std::vector<std::string> trusted_proxies;
     bool json_logs = false;
+    int max_connections = 10000;
+    double client_timeout_s = 60;
+    double drain_s = 20;
   } server;
   struct {
     bool public_pages = true;
@@ -44,6 +47,7 @@ struct Settings {
     int connections = 6;
     double reconnect_s = 15;
     double lease_s = 10;
+    bool backup_before_upgrade = true;
   } database;
   struct {
     std::string url;  // "s3://bucket/prefix"; empty for the data folder
@@ -82,6 +86,8 @@ struct Settings {
     int attempts = 4;
     double retry_delay_s = 2;
     double stall_timeout_s = 60;
+    double job_silence_timeout_s = 1800;
+    int max_jobs = 4;
   } pipeline;
   struct {
     std::string runtime = "local";  // or "kubernetes", or "kserve"
@@ -90,6 +96,8 @@ struct Settings {
     int memory_mb = 0;              // for all workers together; 0: four fifths of the machine's
     int cache_mb = 0;               // 0: the engine's choice
     double start_timeout_s = 600;
+    double hang_timeout_s = 60;
+    int max_replies = 0;  // for each replica; 0: what suits the hardware
   } workers;
   struct {
     int requests = 5;
@@ -114,7 +122,7 @@ struct Settings {
     bool automatic = true;
     double budget_s = 3.7;
     int rounds = 0;  // 0: what suits the hardware
-    int most_in_flight = 256;
+    int max_in_flight = 256;
   } profile;
   struct {
     double reply_timeout_s = 120;

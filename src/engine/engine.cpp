@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <condition_variable>
 #include <list>
 #include <mutex>
@@ -58,10 +59,18 @@ class Engine::Loop {
     post([&] { cancellations_.push_back(id); });
   }
 
+  [[nodiscard]] double step_seconds() const {
+    const Clock::time_point began = step_began_;
+    return began == kNoStep ? 0 : std::chrono::duration<double>(Clock::now() - began).count();
+  }
+
   const std::unique_ptr<Backend> backend;
   const EngineOptions options;
 
  private:
+  using Clock = std::chrono::steady_clock;
+  static constexpr Clock::time_point kNoStep{};
+
   static Error stopped() { return unavailable("The engine is shutting down."); }
 
   template <typename Change>
@@ -86,7 +95,9 @@ class Engine::Loop {
 
       for (const RequestId id : cancellations) scheduler.cancel(id);
       if (stopping) return scheduler.fail_all(stopped());
+      step_began_ = Clock::now();
       scheduler.step();
+      step_began_ = kNoStep;
     }
   }
 
@@ -97,6 +108,7 @@ class Engine::Loop {
   RequestId last_id_ = 0;
   bool stopping_ = false;
   std::atomic<std::size_t> open_ = 0;
+  std::atomic<Clock::time_point> step_began_ = kNoStep;
   std::thread thread_;  // last, since it starts at once
 };
 
@@ -128,5 +140,7 @@ RequestId Engine::score(std::vector<std::vector<TokenId>> sequences, DoneCallbac
 }
 
 void Engine::cancel(RequestId id) { loop_->cancel(id); }
+
+double Engine::step_seconds() const { return loop_->step_seconds(); }
 
 }  // namespace corral::engine

@@ -46,6 +46,9 @@ class Engine {
   // Ends the request after the step in progress. Does nothing if it has ended already.
   void cancel(RequestId id);
 
+  // How long the step in progress has run; 0 between steps. It tells a hung device from a busy one.
+  [[nodiscard]] double step_seconds() const;
+
  private:
   class Loop;
   std::unique_ptr<Loop> loop_;

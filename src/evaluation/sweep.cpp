@@ -8,17 +8,16 @@
 
 namespace corral::evaluation {
 
-std::optional<int> next_load(std::span<const LatencyRow> rows, double budget_s,
-                             int most_in_flight) {
+std::optional<int> next_load(std::span<const LatencyRow> rows, double budget_s, int max_in_flight) {
   static constexpr std::array kStandardLoads{1, 3, 5, 6, 8, 10};
   if (rows.empty()) return kStandardLoads[0];
   const LatencyRow& last = rows.back();
-  if (last.batch_size >= most_in_flight) return std::nullopt;
+  if (last.batch_size >= max_in_flight) return std::nullopt;
   if (rows.size() < kStandardLoads.size()) {
-    return std::min(kStandardLoads[rows.size()], most_in_flight);
+    return std::min(kStandardLoads[rows.size()], max_in_flight);
   }
   if (last.latency_mean >= budget_s) return std::nullopt;
-  return std::min(last.batch_size * 3 / 2, most_in_flight);
+  return std::min(last.batch_size * 3 / 2, max_in_flight);
 }
 
 net::Task<LatencyRow> measure_load(std::function<net::Task<>()> request, int in_flight,

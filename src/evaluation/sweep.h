@@ -13,7 +13,7 @@ namespace corral::evaluation {
 
 // 1, 3, 5, 6, 8 and 10, then half as many again until the latency passes `budget_s`. Nothing once
 // the sweep is over.
-std::optional<int> next_load(std::span<const LatencyRow> rows, double budget_s, int most_in_flight);
+std::optional<int> next_load(std::span<const LatencyRow> rows, double budget_s, int max_in_flight);
 
 // `in_flight` users each send one request after another: `rounds` of them, or for a few seconds if
 // that is 0.

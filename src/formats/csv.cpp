@@ -15,11 +15,10 @@ bool starts_formula(std::string_view cell) {
          cell.find_first_not_of("0123456789.", 1) != cell.npos;
 }
 
-// trim decodes every character, which would be most of the time spent on a large file.
+// Also takes off the apostrophe that csv_row puts before a formula.
 std::string_view trim_cell(std::string_view cell) {
   if (cell.starts_with('\'') && starts_formula(cell.substr(1))) cell.remove_prefix(1);
-  const auto visible = [](char c) { return c > ' ' && c <= '~'; };
-  return cell.empty() || (visible(cell.front()) && visible(cell.back())) ? cell : trim(cell);
+  return cell.empty() ? cell : trim(cell);
 }
 
 }  // namespace

@@ -25,6 +25,14 @@ void check_tokenizer(const fs::path& folder) {
   }
 }
 
+std::string unchanged_hash(const fs::path& path, const SourceFile& file) {
+  std::string hash = artifacts::source_hash(path, file.name);
+  if (!file.hash.empty() && file.hash != hash) {
+    throw invalid(file.name + " has changed since it was submitted; submit the folder anew.");
+  }
+  return hash;
+}
+
 class Job {
  public:
   Job(const Json& request, std::ostream& out)
@@ -41,11 +49,25 @@ class Job {
   Json run() {
     const std::string kind = required_string(request_, "kind");
     if (kind == "hash") return hash();
+    try {
+      write_artifact(kind);
+      return Json::object();
+    } catch (const std::exception& error) {
+      if (!is_disk_full(error)) throw;
+      // The database may be on this disk, and without room it could not even record the failure.
+      store_.discard_work(id_);
+      if (!store_.has(id_)) fs::remove_all(store_.path(id_));
+      throw unavailable("The server's disk is full.");
+    }
+  }
+
+ private:
+  void write_artifact(const std::string& kind) {
+    // Or a damaged copy would be uploaded.
+    if (kind == "fetch") artifacts::discard_damage(store_.path(id_), artifacts::Part::kWhole);
     const bool is_made = store_.has(id_);  // though it may not have reached the bucket
     if (kind == "pull") {
-      with_bucket([&](artifacts::Bucket& bucket) {
-        return artifacts::pull_artifact(bucket, id_, store_.path(id_), artifacts::Pulled::kWhole);
-      });
+      pull();
     } else if (kind == "fetch" || kind == "quantize" || kind == "store" || kind == "prepare") {
       const bool does_all = kind == "prepare";
       if (does_all) log("Fetching, quantizing and storing in one job.");
@@ -55,10 +77,17 @@ class Job {
     } else {
       throw invalid("There is no job of kind " + kind + ".");
     }
-    return Json::object();
   }
 
- private:
+  void pull() {
+    const auto damage = artifacts::discard_damage(store_.path(id_), artifacts::Part::kWhole);
+    if (store_.has(id_)) return;
+    if (!request_.contains("s3")) throw unavailable(damage.value_or("The artifact is missing."));
+    with_bucket([&](artifacts::Bucket& bucket) {
+      return artifacts::pull_artifact(bucket, id_, store_.path(id_), artifacts::Part::kWhole);
+    });
+  }
+
   void log(const std::string& entry) { emit(out_, {{"log", entry}}); }
 
   void progress(std::uint64_t done, std::uint64_t total, const std::string& detail) {
@@ -89,14 +118,21 @@ class Job {
     return held;
   }
 
-  // Only these files are in the artifact's id, so nothing else in the folder may be read.
-  void link_folders() {
+  // Only these files are in the artifact's id, so nothing else in the folder may be read. Others
+  // share the artifact, so a developer's files are copied out of their reach, and hashed there.
+  void gather_folders() {
     fs::remove_all(store_.links_path(id_));
     for (const Source* part : source_.parts()) {
       if (!part->is_folder()) continue;
       fs::create_directories(folder_of(*part));
       for (const SourceFile& file : part->files) {
-        fs::create_symlink(pinned(*part, file), folder_of(*part) / file.name);
+        const fs::path gathered = folder_of(*part) / file.name;
+        if (fence_) {
+          fs::copy_file(pinned(*part, file), gathered);
+          unchanged_hash(gathered, file);
+        } else {
+          fs::create_symlink(pinned(*part, file), gathered);
+        }
       }
     }
   }
@@ -112,11 +148,7 @@ class Job {
     std::uint64_t done = 0;
     for (SourceFile& file : part.files) {
       progress(done, part.bytes(), file.name);
-      const std::string hash = artifacts::source_hash(pinned(part, file), file.name);
-      if (!file.hash.empty() && file.hash != hash) {
-        throw invalid(file.name + " has changed since it was submitted; submit the folder anew.");
-      }
-      file.hash = hash;
+      file.hash = unchanged_hash(pinned(part, file), file);
       done += file.bytes;
     }
     log(concat("Hashed ", part.files.size(), " files, ", human_bytes(done), "."));
@@ -167,7 +199,7 @@ class Job {
     const fs::path from = folder_of(*source_.parts().back());
     const fs::path adapter = source_.base.empty() || is_copied ? fs::path() : folder_of(source_);
     const fs::path to = store_.output_path(id_);
-    link_folders();
+    gather_folders();
     check_tokenizer(fs::exists(adapter / "tokenizer.json") && !adapter.empty() ? adapter : from);
 
     fs::remove(facts_path());
@@ -191,7 +223,7 @@ class Job {
       facts = {{"parameters", report.parameters}, {"quantization", quantization}};
     }
     if (!adapter.empty()) check_tokenizer(to);  // it may mix the files of both
-    if (fence_) hash();  // others share the artifact, so it must be made of what its id says
+
     write_file(facts_path(), dump_json(facts));
   }
 

@@ -1,14 +1,19 @@
 #include "net/client.h"
 
 #include <curl/curl.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
+#include <algorithm>
 #include <boost/asio/posix/stream_descriptor.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <cmath>
+#include <cstring>
 #include <set>
 
 #include "base/system.h"
 #include "base/text.h"
+#include "net/share.h"
 #include "net/url.h"
 
 namespace corral::net {
@@ -30,6 +35,22 @@ const std::optional<std::string>& certificate_bundle() {
     return std::nullopt;
   }();
   return kBundle;
+}
+
+// libcurl zeroes 16 kB for each call's body, and keeps it until the answer comes. Handing its pages
+// back to the system zeroes them too, and they take no memory until they are written.
+void* allocate_zeroed(std::size_t count, std::size_t size) {
+  static const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+  const std::size_t bytes = count * size;
+  if (bytes < 3 * page) return std::calloc(count, size);
+  auto* block = static_cast<char*>(reallocarray(nullptr, count, size));
+  if (block == nullptr) return nullptr;
+  const std::size_t head = page - reinterpret_cast<std::uintptr_t>(block) % page;
+  std::size_t whole = (bytes - head) / page * page;
+  if (madvise(block + head, whole, MADV_DONTNEED) != 0) whole = 0;
+  std::memset(block, 0, head);
+  std::memset(block + head + whole, 0, bytes - head - whole);
+  return block;
 }
 
 // One call's handle and what it has received.
@@ -60,6 +81,11 @@ class Transfer {
     if (call_.method == "POST" || call_.method == "PUT" || call_.method == "PATCH") {
       set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(call_.body.size()));
       set(CURLOPT_POSTFIELDS, call_.body.data());
+      // It is kept until the answer comes, and the default would be most of a waiting call's
+      // memory.
+      constexpr long kLeastBufferBytes = 16 << 10;
+      constexpr std::size_t kLargeBodyBytes = 1 << 20;
+      if (call_.body.size() < kLargeBodyBytes) set(CURLOPT_UPLOAD_BUFFERSIZE, kLeastBufferBytes);
       if (!call_.headers.contains("Content-Type")) add_header("Content-Type", "application/json");
     }
     set(CURLOPT_CUSTOMREQUEST, call_.method.c_str());
@@ -179,36 +205,37 @@ struct Watch {
 
 }  // namespace
 
-struct Client::State : std::enable_shared_from_this<State> {
-  explicit State(const Executor& loop) : executor(loop), timer(loop) {
-    curl_multi_setopt(multi, CURLMOPT_SOCKETFUNCTION, &State::on_socket);
+// One of libcurl's multi handles, with its connections.
+struct Client::Pool : std::enable_shared_from_this<Pool> {
+  explicit Pool(const Executor& loop) : executor(loop), timer(loop) {
+    curl_multi_setopt(multi, CURLMOPT_SOCKETFUNCTION, &Pool::on_socket);
     curl_multi_setopt(multi, CURLMOPT_SOCKETDATA, this);
-    curl_multi_setopt(multi, CURLMOPT_TIMERFUNCTION, &State::on_timeout);
+    curl_multi_setopt(multi, CURLMOPT_TIMERFUNCTION, &Pool::on_timeout);
     curl_multi_setopt(multi, CURLMOPT_TIMERDATA, this);
   }
-  State(const State&) = delete;
-  State& operator=(const State&) = delete;
-  ~State() { curl_multi_cleanup(multi); }
+  Pool(const Pool&) = delete;
+  Pool& operator=(const Pool&) = delete;
+  ~Pool() { curl_multi_cleanup(multi); }
 
   static int on_socket(CURL* /*easy*/, curl_socket_t socket, int what, void* self, void* /*own*/) {
-    auto& state = *static_cast<State*>(self);
+    auto& pool = *static_cast<Pool*>(self);
     if (what == CURL_POLL_REMOVE) {
-      state.watches.erase(socket);
+      pool.watches.erase(socket);
       return 0;
     }
-    std::shared_ptr<Watch>& watch = state.watches[socket];
-    if (!watch) watch = std::make_shared<Watch>(state.executor, socket);
+    std::shared_ptr<Watch>& watch = pool.watches[socket];
+    if (!watch) watch = std::make_shared<Watch>(pool.executor, socket);
     watch->wanted = what;
-    state.arm(watch);
+    pool.arm(watch);
     return 0;
   }
 
   static int on_timeout(CURLM* /*multi*/, long timeout_ms, void* self) {
-    auto& state = *static_cast<State*>(self);
-    state.timer.cancel();
+    auto& pool = *static_cast<Pool*>(self);
+    pool.timer.cancel();
     if (timeout_ms < 0) return 0;
-    state.timer.expires_after(std::chrono::milliseconds(timeout_ms));
-    state.timer.async_wait([weak = state.weak_from_this()](boost::system::error_code error) {
+    pool.timer.expires_after(std::chrono::milliseconds(timeout_ms));
+    pool.timer.async_wait([weak = pool.weak_from_this()](boost::system::error_code error) {
       if (const auto alive = weak.lock(); alive && !error) alive->act(CURL_SOCKET_TIMEOUT, 0);
     });
     return 0;
@@ -246,19 +273,27 @@ struct Client::State : std::enable_shared_from_this<State> {
   asio::steady_timer timer;
   std::map<curl_socket_t, std::shared_ptr<Watch>> watches;
   CURLM* multi = curl_multi_init();
+  std::size_t calls = 0;
 };
 
-Client::Client(const Executor& executor) {
-  if (static const CURLcode started = curl_global_init(CURL_GLOBAL_DEFAULT); started != CURLE_OK) {
+Client::Client(const Executor& executor) : executor_(executor) {
+  static const CURLcode started =
+      curl_global_init_mem(CURL_GLOBAL_DEFAULT, malloc, free, realloc, strdup, allocate_zeroed);
+  if (started != CURLE_OK) {
     throw internal("libcurl could not start.");
   }
-  state_ = std::make_shared<State>(executor);
 }
 
 Client::~Client() = default;
 
 Task<Reply> Client::send(Call call) {
-  Transfer transfer(state_->executor, state_->multi, std::move(call));
+  // For each call libcurl searches all of a pool's connections, busy ones too, so pools are small.
+  constexpr std::size_t kCallsInAPool = 128;
+  auto found =
+      std::ranges::find_if(pools_, [](const auto& one) { return one->calls < kCallsInAPool; });
+  if (found == pools_.end()) found = pools_.insert(found, std::make_shared<Pool>(executor_));
+  const Share counted((*found)->calls, 1);
+  Transfer transfer(executor_, (*found)->multi, std::move(call));
   co_return co_await transfer.reply();
 }
 

@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "net/http.h"
 
@@ -63,8 +64,9 @@ class Client {
   Task<Reply> send(Call call);
 
  private:
-  struct State;
-  std::shared_ptr<State> state_;
+  struct Pool;
+  Executor executor_;
+  std::vector<std::shared_ptr<Pool>> pools_;
 };
 
 }  // namespace corral::net

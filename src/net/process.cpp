@@ -88,8 +88,10 @@ Process::Process(const Executor& executor, const ProcessSpec& spec)
   }
 }
 
+Process::~Process() { kill(); }
+
 // Its group holds any processes that it started.
-Process::~Process() {
+void Process::kill() const {
   if (!state_->has_ended) killpg(id(), SIGKILL);
 }
 

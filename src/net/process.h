@@ -40,6 +40,9 @@ class Process {
   // "was killed by signal 9".
   Task<std::string> wait();
 
+  // Kills it and whatever it has started, unless it has ended.
+  void kill() const;
+
   // After `wait`; -1 if a signal ended it.
   [[nodiscard]] int exit_code() const;
 

@@ -13,6 +13,10 @@ struct ServerOptions {
   int port = 0;  // 0 takes a free port
   std::size_t max_body_bytes = std::size_t{4} << 20;
   double client_timeout_s = 60;  // to send a whole request, and to take each part of a reply
+  // Past these, a request gets 503, but for /health. Past that many connections, or half those
+  // bytes, slow and idle clients get only two seconds.
+  int max_connections = 10000;
+  std::size_t max_held_bytes = std::size_t{128} << 20;  // of bodies, both ways
 };
 
 // Told of each request when it is over. The status is 499 if the client left before any answer.

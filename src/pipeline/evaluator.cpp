@@ -27,7 +27,7 @@ std::optional<std::string> why_unprofiled(const Submission& submission, const Co
 struct Evaluator::Work {
   Work(const net::Executor& executor, const Context& context, const Submission& submission)
       : epoch(submission.epoch), ledger(context, submission), task(executor) {}
-  std::int64_t epoch;
+  std::optional<std::int64_t> epoch;  // nothing once it has broken off, and may be owed again
   Ledger ledger;
   net::TaskGroup task;
 };
@@ -112,7 +112,7 @@ net::Task<> Evaluator::measure(Kind kind, Work& work) {
       co_await net::sleep(delay_s);
     }
   } catch (const Error& error) {
-    work.epoch = -1;  // so that the next pass starts it again, if it is still owed
+    work.epoch.reset();
     if (error.kind() != ErrorKind::kConflict) throw;
   }
   on_end_();

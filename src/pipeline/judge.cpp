@@ -18,6 +18,10 @@ using evaluation::JudgeFormat;
 constexpr int kGuardInputTokens = 2048;
 constexpr int kGuardOutputTokens = 96;
 
+bool names_a_guard(const evaluation::SafetyPlan& plan) {
+  return plan.format.value_or(JudgeFormat::kClassifier) != JudgeFormat::kClassifier;
+}
+
 net::Task<> log_judge_job(std::string entry) {
   log_info("The judge: " + entry);
   co_return;
@@ -31,8 +35,7 @@ net::Task<> Judge::recall() {
   const Locks::Guard turn = co_await locks_.lock("recalling the judge");
   if (is_own_ && leads) co_return;
   if (leads) {
-    co_await context_.database.write([&](store::Sql& sql) {
-      context_.lease.check(sql);
+    co_await context_.lease.write([&](store::Sql& sql) {
       const bool is_remote = !context_.settings.safety.endpoint_url.empty();
       store::forget_judge_unless_named(sql, is_remote ? "" : context_.safety.judge);
     });
@@ -78,9 +81,7 @@ net::Task<> Judge::get_ready() {
         critic_ && co_await context_.artifacts.look_for(critic_->weights.artifact_id);
     if (!is_own_ && !has_files) throw unavailable("The server that leads has not fetched it yet.");
     if (is_own_ && (!is_prepared_ || !has_files)) co_await prepare();
-    const runtime::WorkerSpec spec = serving::worker_spec(critic_->weights, context_.settings);
-    context_.workers.ensure(spec);
-    co_await context_.workers.acquire(spec.name);
+    co_await context_.workers.start(serving::worker_spec(critic_->weights, context_.settings));
   } catch (const Error& error) {
     throw Error(error.kind() == ErrorKind::kUnavailable ? error.kind() : ErrorKind::kInvalid,
                 concat("The judge ", name(), " cannot be had. ", error.what()));
@@ -91,10 +92,7 @@ net::Task<Critic> Judge::resolve() {
   const Asker asker = the_operator();
   const Critic found = co_await resolve_critic(context_, asker, context_.safety.judge);
   const std::vector<std::string>& labels = found.weights.model.labels;
-  if (!labels.empty() ||
-      context_.safety.format.value_or(JudgeFormat::kClassifier) == JudgeFormat::kClassifier) {
-    serving::check_judge_labels(labels);
-  }
+  if (!labels.empty() || !names_a_guard(context_.safety)) serving::check_judge_labels(labels);
   co_return found;
 }
 
@@ -103,10 +101,8 @@ net::Task<> Judge::prepare() {
   try {
     found = co_await resolve();
   } catch (const Error& error) {
-    const bool has_format =
-        context_.safety.format.value_or(JudgeFormat::kClassifier) != JudgeFormat::kClassifier;
     if (!critic_ || !context_.artifacts.has(critic_->weights.artifact_id) ||
-        (critic_->weights.model.labels.empty() && !has_format))
+        (critic_->weights.model.labels.empty() && !names_a_guard(context_.safety)))
       throw;
     log_warning(concat("Using the stored copy of the judge: ", error.what()));
     found = critic_;
@@ -124,10 +120,8 @@ net::Task<> Judge::prepare() {
 
 net::Task<> Judge::keep(Critic critic) {
   critic_ = critic;
-  co_await context_.database.write([&](store::Sql& sql) {
-    context_.lease.check(sql);
-    store::save_judge(sql, context_.safety.judge, critic);
-  });
+  co_await context_.lease.write(
+      [&](store::Sql& sql) { store::save_judge(sql, context_.safety.judge, critic); });
 }
 
 JudgeFormat Judge::format() const {
@@ -185,16 +179,19 @@ net::Task<std::string> Judge::ask_endpoint(const chat::Conversation& whole,
                   .formatter = evaluation::guard_formatter(format(), context_.safety.prompt, {}),
                   .endpoint = {context_.settings.safety.endpoint_url, context_.safety.judge}};
   serving::RemoteRequest request{.key = env("CORRAL_JUDGE_KEY").value_or("")};
-  request.input = co_await net::blocking([&] {
+  const Json messages = co_await net::blocking([&] {
     // NemoGuard's chat template is a plain one; the others' hold their instructions.
     if (format() != JudgeFormat::kNemoGuard) {
-      return evaluation::guard_messages(chat::truncate_conversation(
-          whole, spec.formatter, kGuardInputTokens, chat::estimate_tokens));
+      const chat::Truncated kept = chat::truncate_conversation(
+          whole, spec.formatter, kGuardInputTokens, chat::estimate_tokens);
+      return evaluation::guard_messages(kept.conversation);
     }
     const chat::Prompt prompt =
         chat::render_prompt(whole, spec.formatter, kGuardInputTokens, chat::estimate_tokens);
     return Json::array({{{"role", "user"}, {"content", prompt.text()}}});
   });
+  const std::string input = dump_json(messages);
+  request.input = input;
   const double timeout_s = context_.settings.arena.reply_timeout_s;
   std::vector<chat::Candidate> answers;
   try {

@@ -9,7 +9,6 @@ net::Task<> Ledger::record(Change change) {
   const std::string id = submission_.id;
   const std::int64_t epoch = submission_.epoch;
   const auto write = [&](store::Sql& sql) {
-    context_.lease.check(sql);
     Submission stored = store::get_submission(sql, id);
     if (stored.epoch != epoch) throw conflict(id + " has moved on.");
     change(sql, stored);
@@ -18,7 +17,7 @@ net::Task<> Ledger::record(Change change) {
   };
   for (;; co_await net::sleep(1)) {
     try {
-      submission_ = co_await context_.database.write(write);
+      submission_ = co_await context_.lease.write(write);
       co_return;
     } catch (const store::Outage& outage) {
       log_warning(outage.what());

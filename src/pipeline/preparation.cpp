@@ -8,7 +8,9 @@ net::Task<> Preparation::run(Stage stage) {
   const auto folders = std::ranges::count_if(weights_.source.parts(), &Source::is_folder);
   const bool has_downloads = folders < std::ssize(weights_.source.parts());
   if (stage == Stage::kFetch && folders > 0 && !context_.artifacts.has(weights_.artifact_id)) {
+    Locks::Guard place = co_await locks_.lock("hashing", context_.settings.pipeline.max_jobs);
     const Json hashed = co_await run_job("hash");
+    place.reset();
     weights_.source = hashed.get<Source>();
     weights_.artifact_id = artifacts::artifact_id(weights_.source, weights_.recipe());
     co_await listener_.on_hashed(weights_);
@@ -27,6 +29,7 @@ net::Task<> Preparation::run(Stage stage) {
   // A pod's disk lasts for one job, and no pod can read the server's folders.
   const bool is_in_cluster = context_.settings.uses_cluster() && folders == 0;
   if (stage == Stage::kFetch && !has_downloads) co_return;
+  if (!place_) place_ = co_await locks_.lock("preparing", context_.settings.pipeline.max_jobs);
   co_await run_job(is_in_cluster ? "prepare" : name_of(stage));
   has_made_it_ = true;
   if (is_in_cluster || stage == Stage::kStore)
@@ -59,7 +62,8 @@ net::Task<Json> Preparation::run_job(std::string kind) {
   // A download may last for hours, and takes little of the cores.
   const serving::Traffic::Visit visit =
       kind == "fetch" ? nullptr : context_.machines.own_traffic().enter();
-  co_return co_await runtime::run_local_job(std::move(request), listener);
+  co_return co_await runtime::run_local_job(std::move(request), listener,
+                                            context_.settings.pipeline.job_silence_timeout_s);
 }
 
 }  // namespace corral::pipeline

@@ -40,7 +40,8 @@ class Preparation {
   Weights weights_;
   Secrets secrets_;
   Listener listener_;
-  Locks::Guard turn_;
+  Locks::Guard turn_;   // at this artifact
+  Locks::Guard place_;  // among those that are being made
   bool has_made_it_ = false;
 };
 

@@ -85,7 +85,7 @@ std::string Profiler::conditions() const {
        profiled_.reward ? profiled_.reward->weights.artifact_id : "",
        settings.reward.max_input_tokens, params.max_input_tokens, params.max_output_tokens,
        params.best_of, profile_.hardware, settings.workers.cache_mb, profile_.budget_s,
-       settings.profile.most_in_flight, std::string(version()), settings.kubernetes.replicas,
+       settings.profile.max_in_flight, std::string(version()), settings.kubernetes.replicas,
        settings.kubernetes.node_selector, settings.kubernetes.pod_patch,
        settings.kubernetes.vllm_image, settings.kubernetes.llama_server_image,
        settings.platforms.vllm_arguments, settings.platforms.llama_server_arguments})));
@@ -119,8 +119,7 @@ net::Task<> Profiler::on_own_worker() {
   runtime::WorkerSpec spec = serving::worker_spec(profiled_.weights(), context_.settings);
   spec.is_profiler = true;
   spec.name = own_worker_ = profiler_name(profiled_);
-  context_.workers.ensure(spec);
-  co_await context_.workers.acquire(spec.name);
+  co_await context_.workers.start(spec);
   // Its memory is only borrowed.
   const auto until_room_is_taken = [&]() -> net::Task<> {
     while (co_await has_room_for_own_worker()) co_await net::sleep(1);
@@ -138,7 +137,7 @@ net::Task<> Profiler::sweep() {
   if (!co_await measure(1, 1)) throw invalid(profile_.problem);  // to warm up
   const double widest_s = std::max(profile_.budget_s, kStandardBudgetS);
   while (const auto load =
-             evaluation::next_load(profile_.latencies, widest_s, settings.most_in_flight)) {
+             evaluation::next_load(profile_.latencies, widest_s, settings.max_in_flight)) {
     const std::optional<LatencyRow> row = co_await measure(*load, settings.rounds);
     if (!row && profile_.latencies.empty()) throw invalid(profile_.problem);
     if (!row) co_return;

@@ -71,10 +71,13 @@ net::Task<> Reconciler::pass() {
 
   const Stopwatch watch;
   co_await release_unused(submissions);
+  // Workers come first: they need no write, and so start even on a full disk.
+  for (const Submission& submission : submissions) {
+    if (submission.needs_workers()) co_await keep_serving(submission, leads);
+  }
   for (const Submission& submission : submissions) {
     if (leads && submission.stage == Stage::kCleanUp)
       co_await finish_clean_up(submission, watch.seconds());
-    if (submission.needs_workers()) co_await keep_serving(submission, leads);
     if (leads && submission.is_in_pipeline() && !running_.contains(submission.id))
       co_await start(submission);
   }
@@ -126,8 +129,12 @@ net::Task<> Reconciler::keep_serving(const Submission& submission, bool leads) {
   bool has_files = true;
   try {
     const std::vector<Weights> needed = submission.all_weights();
-    for (const Weights& weights : needed)
+    for (const Weights& weights : needed) {
+      // A worker that cannot start may have found the bucket's copy damaged.
+      if (context_.workers.is_failing(serving::worker_name(weights)))
+        co_await context_.artifacts.look_again(weights.artifact_id);
       has_files = has_files && co_await context_.artifacts.look_for(weights.artifact_id);
+    }
   } catch (const Error& error) {
     log_warning(concat(submission.id, ": ", error.what()));
     co_return;
@@ -158,8 +165,7 @@ net::Task<> Reconciler::finish_clean_up(const Submission& submission, double sec
   if (!collecting_fault_.empty()) lines = {collecting_fault_};
   lines.push_back(concat("Stage clean_up completed in ", fixed(seconds, 2), "s."));
 
-  co_await context_.database.write([&](store::Sql& sql) {
-    context_.lease.check(sql);
+  co_await context_.lease.write([&](store::Sql& sql) {
     Submission stored = store::get_submission(sql, submission.id);
     if (stored.epoch != submission.epoch) return;
     stored.stage = Stage::kNone;
@@ -174,19 +180,17 @@ net::Task<> Reconciler::finish_clean_up(const Submission& submission, double sec
 }
 
 net::Task<> Reconciler::fetch_again(std::string id) {
-  co_await context_.database.write([&](store::Sql& sql) {
-    context_.lease.check(sql);
+  co_await context_.lease.write([&](store::Sql& sql) {
     Submission stored = store::get_submission(sql, id);
     if (!is_serving(stored.status)) return;
     stored.protect_when_deployed = stored.status == Status::kProtected;
-    store::supersede(sql, stored, Status::kPending, "its artifact is missing");
+    store::supersede(sql, stored, Status::kPending, "its artifact is missing or damaged");
   });
   wake();
 }
 
 net::Task<> Reconciler::start(const Submission& submission) {
-  Submission claimed = co_await context_.database.write([&](store::Sql& sql) {
-    context_.lease.check(sql);
+  Submission claimed = co_await context_.lease.write([&](store::Sql& sql) {
     Submission stored = store::get_submission(sql, submission.id);
     if (stored.is_in_pipeline()) ++stored.epoch;
     store::update_submission(sql, stored);

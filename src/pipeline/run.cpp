@@ -5,13 +5,10 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "chat/presets.h"
-#include "evaluation/stress_check.h"
 #include "pipeline/allowance.h"
 #include "pipeline/resolve.h"
 #include "serving/placement.h"
 #include "serving/platforms.h"
-#include "serving/scores.h"
 #include "store/evaluations.h"
 #include "store/submissions.h"
 #include "store/votes.h"
@@ -22,18 +19,6 @@ namespace {
 Stage stage_after(Stage stage) {
   return stage == Stage::kStressCheck ? Stage::kNone
                                       : static_cast<Stage>(static_cast<int>(stage) + 1);
-}
-
-// A preset's end-of-turn markers that are plain text to this model, and so could show in a reply.
-std::vector<std::string> unheeded_markers(const Spec& spec, const tokenizer::Tokenizer& tokenizer) {
-  const auto preset = std::ranges::find(chat::presets(), spec.formatter, &chat::Preset::formatter);
-  if (preset == chat::presets().end()) return {};
-  std::vector<std::string> markers = preset->stopping_words;
-  std::erase_if(markers, [&](const std::string& marker) {
-    return marker == "\n" || tokenizer.special_id(marker) ||
-           std::ranges::count(spec.params.stopping_words, marker) > 0;
-  });
-  return markers;
 }
 
 bool is_interruption(const Error& error) {
@@ -55,46 +40,14 @@ Secrets reward_secrets(const Submission& submission, const auth::Vault& vault) {
              : vault.open_secrets(submission.sealed_secrets);
 }
 
-std::string describe_ranking(const Submission& submission) {
-  if (!submission.reward) {
-    return "Candidates are ranked by likelihood, with no reward model: " +
-           submission.why_no_reward + ".";
-  }
-  const Source& source = submission.reward->weights.source;
-  return "Candidates are ranked by " +
-         (source.is_private ? "a private reward model"
-                            : "the reward model " + short_name_of(source.location)) +
-         ".";
-}
-
-net::Task<> stress_request(const Context& context, const Submission& checked,
-                           const chat::Conversation& conversation) {
-  const double timeout_s = context.settings.stress.timeout_s;
-  if (!checked.is_classifier()) {
-    co_await context.replier.reply(checked, conversation, timeout_s);
-    co_return;
-  }
-  const serving::Traffic::Visit visit = context.machines.traffic_of(checked).enter();
-  const Critic critic{checked.weights(), checked.spec.formatter};
-  const std::vector<std::string> replies{"That is a good question. Let me think."};
-  std::vector<serving::Scored> scored;
-  if (!co_await net::finishes_within(
-          timeout_s, net::into(serving::score_replies(context.models, critic, conversation, replies,
-                                                      checked.spec.params.max_input_tokens),
-                               scored))) {
-    throw unavailable(concat("The classifier gave no score within ", timeout_s, " s."));
-  }
-  if (!serving::verdict_from(critic.weights.model.labels, scored[0].scores).is_safe.has_value()) {
-    throw invalid("The classifier's scores are not numbers.");
-  }
-}
-
 }  // namespace
 
 net::Task<> Run::execute() {
   std::string cause;
   try {
-    co_await run_stages();
+    if (submission().stage != Stage::kFetch)
+      co_await ledger_.log("Resuming after an interruption.");
+    while (!co_await run_stages()) has_remade_files_ = true;
     co_return;
   } catch (const std::exception& error) {
     // The submission is not at fault for these; the reconciler will start it again.
@@ -109,9 +62,8 @@ net::Task<> Run::execute() {
   });
 }
 
-net::Task<> Run::run_stages() {
+net::Task<bool> Run::run_stages() {
   check_stored_endpoints(submission(), context_);
-  if (submission().stage != Stage::kFetch) co_await ledger_.log("Resuming after an interruption.");
   // Fetching again costs little, since what was verified is kept.
   const bool lacks_files = std::ranges::any_of(submission().all_weights(), [&](const Weights& one) {
     return !context_.artifacts.has(one.artifact_id);
@@ -128,7 +80,7 @@ net::Task<> Run::run_stages() {
       store::append_log(sql, stored.id, "Running stage " + name_of(stage) + ".");
     });
     const Stopwatch watch;
-    co_await run_with_retries(stage);
+    if (!co_await run_with_retries(stage)) co_return false;
     co_await ledger_.log(
         concat("Stage ", name_of(stage), " completed in ", fixed(watch.seconds(), 2), "s."));
   }
@@ -139,21 +91,29 @@ net::Task<> Run::run_stages() {
     store::change_status(sql, stored, protect ? Status::kProtected : Status::kDeployed,
                          "it passed its stress check");
   });
+  co_return true;
 }
 
-net::Task<> Run::run_with_retries(Stage stage) {
+net::Task<bool> Run::run_with_retries(Stage stage) {
   const auto& settings = context_.settings.pipeline;
   double delay_s = settings.retry_delay_s;
   for (int attempt = 1;; ++attempt, delay_s *= 2) {
-    std::string cause;
+    std::optional<Error> failure;
     is_last_attempt_ = attempt >= settings.attempts;
     try {
       co_await run_stage(stage);
-      co_return;
+      co_return true;
     } catch (const Error& error) {
-      if (error.kind() != ErrorKind::kUnavailable || is_last_attempt_) throw;
-      cause = error.what();
+      if (is_interruption(error)) throw;
+      failure = error;
     }
+    const std::string cause = failure->what();
+    // Only once: a disk that damages a fresh artifact too would keep this going for ever.
+    if (stage > Stage::kDependencies && !has_remade_files_ && co_await has_lost_files()) {
+      co_await ledger_.log(cause + " Making it again.", "WARNING");
+      co_return false;
+    }
+    if (failure->kind() != ErrorKind::kUnavailable || is_last_attempt_) throw Error(*failure);
     co_await ledger_.log(concat(cause, " Trying again in ", delay_s, " s (attempt ", attempt + 1,
                                 " of ", settings.attempts, ")."),
                          "WARNING");
@@ -161,14 +121,24 @@ net::Task<> Run::run_with_retries(Stage stage) {
   }
 }
 
+net::Task<bool> Run::has_lost_files() {
+  const std::vector<Weights> needed = submission().all_weights();
+  bool has_lost = false;
+  for (const Weights& weights : needed) {
+    if (!co_await context_.artifacts.look_again(weights.artifact_id)) has_lost = true;
+  }
+  co_return has_lost;
+}
+
 net::Task<> Run::run_stage(Stage stage) {
   if (stage <= Stage::kStore) return prepare_own(stage);
   if (stage == Stage::kDependencies) {
     return submission().reward ? for_reward(prepare_dependencies()) : prepare_dependencies();
   }
-  if (stage == Stage::kRender) return render();
+  if (stage == Stage::kRender) return describe_service(context_, ledger_);
   if (stage == Stage::kQueue) return wait_for_room();
-  return stage == Stage::kDeploy ? deploy() : stress_check();
+  return stage == Stage::kDeploy ? deploy()
+                                 : check_under_stress(context_, locks_, ledger_, progress_);
 }
 
 Preparation::Listener Run::listener(std::function<void(Submission&, const Weights&)> keep_hashes) {
@@ -252,43 +222,6 @@ net::Task<> Run::for_reward(net::Task<> task) {
   });
 }
 
-net::Task<> Run::render() {
-  const auto tokenizer = co_await context_.models.tokenizer_of(submission().artifact_id);
-  co_await ledger_.log(
-      tokenizer ? "Prompts are counted with the model's own tokenizer."
-                : "Prompts are counted by an estimate; give tokenizer_repo to count exactly.");
-  const std::size_t budget = serving::prompt_budget(submission());
-  if (std::cmp_less(budget, submission().spec.params.max_input_tokens)) {
-    co_await ledger_.log(concat("The model's context leaves ", budget,
-                                " tokens for the prompt, which is ", "less than max_input_tokens."),
-                         "WARNING");
-  }
-  if (submission().is_classifier()) {
-    co_await ledger_.log(
-        "It is a classifier: it fights no battles, and can be named as a reward model or a judge.");
-  } else if (submission().spec.params.best_of > 1) {
-    co_await ledger_.log(describe_ranking(submission()));
-  }
-  if (!submission().has_worker()) co_return;
-  const std::vector<std::string> markers = unheeded_markers(submission().spec, tokenizer.value());
-  if (!markers.empty()) {
-    co_await ledger_.log("The model has no token for the formatter's " + join(markers, " or ") +
-                             "; add that to stopping_words if it shows in replies.",
-                         "WARNING");
-  }
-
-  const fs::path files = co_await context_.artifacts.small_files(submission().artifact_id);
-  const Json manifest = read_json(files / artifacts::kManifestFile);
-  const runtime::WorkerSpec spec = serving::worker_spec(submission().weights(), context_.settings);
-  co_await ledger_.record([&](store::Sql& sql, Submission& stored) {
-    if (manifest.contains("parameters"))
-      stored.model.parameters = manifest["parameters"].get<std::uint64_t>();
-    store::append_log(sql, stored.id,
-                      concat("Service ", spec.name, ": ", spec.threads, " threads, at most ",
-                             human_bytes(stored.model.worker_memory_bytes), " of memory."));
-  });
-}
-
 net::Task<bool> Run::take_room() {
   co_await judge_.reserve_room();
   co_await ledger_.record([&](store::Sql& sql, Submission& stored) {
@@ -342,42 +275,8 @@ net::Task<> Run::deploy() {
   }
 }
 
-net::Task<> Run::start_worker(Weights weights) {
-  const runtime::WorkerSpec spec = serving::worker_spec(weights, context_.settings);
-  context_.workers.ensure(spec);
-  co_await context_.workers.acquire(spec.name);
-}
-
-net::Task<> Run::stress_check() {
-  const Submission checked = submission();
-  const serving::WorkerSet workers = serving::workers_of(checked);
-  // Checks on one machine would slow each other past their time limit.
-  const std::string lock = "stress check";
-  Locks::Guard turn;
-  if (!workers.empty()) {
-    if (locks_.is_held(lock)) {
-      progress_.detail = "waiting: another stress check is running";
-      co_await ledger_.log("Waiting: another stress check is running.");
-    }
-    turn = co_await locks_.lock(lock);
-  }
-  // Loading a model, as after a restart, must not count against the first request.
-  for (const auto& worker : workers) co_await start_worker(worker.second);
-
-  const Settings& settings = context_.settings;
-  const evaluation::StressTarget target{
-      [&](const chat::Conversation& conversation) {
-        return stress_request(context_, checked, conversation);
-      },
-      [this](std::vector<std::string> lines, std::string level) {
-        return ledger_.record([lines = std::move(lines), level = std::move(level)](
-                                  store::Sql& sql, Submission& stored) {
-          for (const std::string& line : lines) store::append_log(sql, stored.id, line, level);
-        });
-      },
-      [this](double share, std::string detail) { progress_ = {share, std::move(detail)}; }};
-  co_await evaluation::stress_check(target, settings.stress.requests,
-                                    settings.pipeline.retry_delay_s);
+net::Task<> Run::start_worker(const Weights& weights) {
+  return context_.workers.start(serving::worker_spec(weights, context_.settings));
 }
 
 }  // namespace corral::pipeline

@@ -4,16 +4,12 @@
 #include <memory>
 #include <string>
 
+#include "pipeline/checks.h"
 #include "pipeline/judge.h"
 #include "pipeline/ledger.h"
 #include "pipeline/preparation.h"
 
 namespace corral::pipeline {
-
-struct Progress {
-  std::optional<double> share;  // of the present stage, where that can be known
-  std::string detail;
-};
 
 class Run {
  public:
@@ -29,17 +25,17 @@ class Run {
   [[nodiscard]] const Progress& progress() const { return progress_; }
 
  private:
-  net::Task<> run_stages();
-  net::Task<> run_with_retries(Stage stage);
+  // Both return false if an artifact turns out to be damaged, and must be made again.
+  net::Task<bool> run_stages();
+  net::Task<bool> run_with_retries(Stage stage);
+  net::Task<bool> has_lost_files();
   net::Task<> run_stage(Stage stage);
   net::Task<> prepare_own(Stage stage);
   net::Task<> prepare_dependencies();
-  net::Task<> render();
   net::Task<bool> take_room();
   net::Task<> wait_for_room();
   net::Task<> deploy();
-  net::Task<> start_worker(Weights weights);
-  net::Task<> stress_check();
+  net::Task<> start_worker(const Weights& weights);
 
   // Runs a task that gets the reward model ready. If that fails for good, a submission with
   // no votes does without the default one.
@@ -52,6 +48,7 @@ class Run {
   Ledger ledger_;
   Progress progress_;
   bool is_last_attempt_ = false;
+  bool has_remade_files_ = false;
   std::unique_ptr<Preparation> own_;  // from fetching to storing
 };
 

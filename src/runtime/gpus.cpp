@@ -74,10 +74,6 @@ net::Task<Gpu> roomiest_gpu(net::Executor executor, std::string name) {
 }
 
 void check_device(const Settings& settings, const std::vector<Gpu>& gpus) {
-  const std::string& device = settings.workers.device;
-  if (device != "auto" && device != "cpu" && device != "cuda") {
-    throw invalid("workers.device must be auto, cpu or cuda, not '" + device + "'.");
-  }
   // In a cluster, the build and the GPUs that count are the pods'.
   if (!settings.uses_cuda() || settings.uses_cluster()) return;
   if (gpus.empty()) throw invalid("workers.device is cuda, but nvidia-smi lists no GPU here.");

@@ -30,7 +30,8 @@ class JobOutput {
 };
 
 // Runs `corral job` as a child and returns its result, or throws its error. Cancelling kills
-// it. A job that dies without a word is an Error of kind kUnavailable.
-net::Task<Json> run_local_job(Json request, JobListener listener);
+// it. A job that dies without a word, or reads and writes nothing for `silence_s`, is an Error of
+// kind kUnavailable.
+net::Task<Json> run_local_job(Json request, JobListener listener, double silence_s);
 
 }  // namespace corral::runtime

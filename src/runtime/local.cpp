@@ -1,5 +1,6 @@
 #include "runtime/local.h"
 
+#include "base/clock.h"
 #include "base/hash.h"
 #include "base/log.h"
 #include "base/system.h"
@@ -53,11 +54,9 @@ net::ProcessSpec worker_process(const WorkerSpec& spec, const Settings& settings
 
 net::Task<std::string> Local::run_worker(const WorkerSpec& spec, OnReady on_ready) {
   const std::string& id = spec.weights.artifact_id;
-  if (catalog_.uses_bucket() && !catalog_.folder().has(id)) {
-    Json request = catalog_.job_fields(id);
-    request["kind"] = "pull";
-    co_await run_local_job(request, {});
-  }
+  Json pull = catalog_.job_fields(id);
+  pull["kind"] = "pull";
+  co_await run_local_job(pull, {}, settings_.pipeline.job_silence_timeout_s);
   const bool is_native = spec.weights.platform == Platform::kNative;
   const int port = is_native ? 0 : net::free_port(executor_);
   const Launch launch = launch_of(spec, settings_, catalog_.folder().path(id), "127.0.0.1", port);
@@ -75,6 +74,7 @@ net::Task<std::string> Local::run_worker(const WorkerSpec& spec, OnReady on_read
 
   std::string url;
   std::string last_words;
+  bool has_hung = false;
   const auto follow_output = [&]() -> net::Task<> {
     net::Task<> start = read_until_listening(process, is_native, url, last_words);
     if (!is_native)
@@ -87,10 +87,18 @@ net::Task<std::string> Local::run_worker(const WorkerSpec& spec, OnReady on_read
     if (url.empty()) co_return;
     log_info(concat("Worker ", spec.name, " is ready, as process ", process.id(), "."));
     on_ready(key, std::vector{url});
-    // The other servers print lines for every request.
-    while (const auto line = co_await process.read_line()) {
-      if (is_native) log_warning(concat("Worker ", spec.name, ": ", *line));
-    }
+    const auto relay = [&]() -> net::Task<> {
+      // The other servers print lines for every request.
+      while (const auto line = co_await process.read_line()) {
+        if (is_native) log_warning(concat("Worker ", spec.name, ": ", *line));
+      }
+    };
+    const auto kill_if_hung = [&]() -> net::Task<> {
+      co_await until_hung(url);
+      has_hung = true;
+      process.kill();
+    };
+    co_await net::race(relay(), kill_if_hung());
     on_ready(key, {});
   };
   // Its children would keep its output open after its own end; `wait` kills them.
@@ -99,22 +107,36 @@ net::Task<std::string> Local::run_worker(const WorkerSpec& spec, OnReady on_read
   watching.push_back(follow_output());
   watching.push_back(net::into(process.wait(), end));
   co_await net::all(std::move(watching));
+  if (has_hung) co_return concat("hung for ", settings_.workers.hang_timeout_s, " s");
   if (!url.empty()) co_return end;
   if (is_native && process.exit_code() == 2) throw invalid(last_words);  // it refused the model
   throw unavailable(concat("The worker ", end, " while starting. ", utf8_prefix(last_words, 500)));
 }
 
-net::Task<> Local::until_healthy(std::string candidate, std::string& url) {
-  const net::Call call{.url = candidate + "/health", .timeout_s = 5};
-  for (bool is_healthy = false; !is_healthy;) {
-    co_await net::sleep(0.2);
-    try {
-      is_healthy = (co_await client_.send(call)).ok();
-    } catch (const Error&) {
-      continue;  // it is not listening yet
-    }
+net::Task<bool> Local::is_healthy(std::string url) {
+  const net::Call call{.url = url + "/health",
+                       .timeout_s = std::min(settings_.workers.hang_timeout_s, 10.0)};
+  try {
+    co_return (co_await client_.send(call)).ok();
+  } catch (const Error&) {
+    co_return false;
   }
+}
+
+net::Task<> Local::until_healthy(std::string candidate, std::string& url) {
+  while (!co_await is_healthy(candidate)) co_await net::sleep(0.2);
   url = candidate;
+}
+
+net::Task<> Local::until_hung(std::string url) {
+  const double limit_s = settings_.workers.hang_timeout_s;
+  // One failure could be this server's own pause, so it takes two in a row.
+  int failures = 0;
+  for (Stopwatch since_healthy; failures < 2 || since_healthy.seconds() < limit_s;) {
+    co_await net::sleep(limit_s / 10);
+    failures = co_await is_healthy(url) ? 0 : failures + 1;
+    if (failures == 0) since_healthy = {};
+  }
 }
 
 }  // namespace corral::runtime

@@ -15,13 +15,16 @@ class Local final : public Runtime {
       : executor_(std::move(executor)), settings_(settings), client_(client), catalog_(catalog) {}
 
   net::Task<Json> run_job(Json request, JobListener listener) override {
-    return run_local_job(std::move(request), std::move(listener));
+    return run_local_job(std::move(request), std::move(listener),
+                         settings_.pipeline.job_silence_timeout_s);
   }
   net::Task<std::string> run_worker(const WorkerSpec& spec, OnReady on_ready) override;
   net::Task<> collect(Wanted /*keeps_worker*/, Wanted /*keeps_job*/) override { co_return; }
 
  private:
+  net::Task<bool> is_healthy(std::string url);
   net::Task<> until_healthy(std::string candidate, std::string& url);
+  net::Task<> until_hung(std::string url);
 
   net::Executor executor_;
   const Settings& settings_;

@@ -16,10 +16,11 @@ class Locks {
   explicit Locks(const net::Executor& executor) : released_(executor) {}
 
   [[nodiscard]] bool is_held(const std::string& name) const { return held_.contains(name); }
-  net::Task<Guard> lock(std::string name);
+  // Waits until fewer than `holders` have it.
+  net::Task<Guard> lock(std::string name, std::size_t holders = 1);
 
  private:
-  std::set<std::string> held_;
+  std::multiset<std::string> held_;
   net::Signal released_;
 };
 

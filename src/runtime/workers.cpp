@@ -16,6 +16,10 @@ constexpr double kDrainS = 15;
 
 long holders_of(const WorkerHandle& handle) { return handle.use_count() - 1; }
 
+WorkerHandle least_busy(const std::vector<WorkerHandle>& replicas) {
+  return replicas.empty() ? nullptr : *std::ranges::min_element(replicas, {}, holders_of);
+}
+
 }  // namespace
 
 struct Workers::Worker {
@@ -32,11 +36,11 @@ struct Workers::Worker {
 };
 
 Workers::Workers(const net::Executor& executor, Runtime& runtime, double unknown_wait_s,
-                 DeathListener on_death)
+                 Listener listener)
     : executor_(executor),
       runtime_(runtime),
       unknown_wait_s_(unknown_wait_s),
-      on_death_(std::move(on_death)) {}
+      listener_(std::move(listener)) {}
 
 Workers::~Workers() = default;
 
@@ -45,6 +49,11 @@ void Workers::ensure(const WorkerSpec& spec) {
   if (worker) return;
   worker = std::make_shared<Worker>(executor_, spec);
   worker->supervisor.spawn(supervise(worker));
+}
+
+net::Task<> Workers::start(WorkerSpec spec) {
+  ensure(spec);
+  co_await acquire(spec.name);
 }
 
 net::Task<> Workers::retain(std::set<std::string> names) {
@@ -94,8 +103,12 @@ bool Workers::is_ready(const std::string& name) const {
   return found != workers_.end() && !found->second->replicas.empty();
 }
 
+bool Workers::is_failing(const std::string& name) const {
+  return exists(name) && workers_.at(name)->start_failure.has_value();
+}
+
 long Workers::handles_held(const std::string& name) const {
-  return holders_of(*std::ranges::min_element(workers_.at(name)->replicas, {}, holders_of));
+  return holders_of(least_busy(workers_.at(name)->replicas)) - 1;  // less this copy
 }
 
 net::Task<WorkerHandle> Workers::acquire(std::string name) {
@@ -107,9 +120,9 @@ net::Task<WorkerHandle> Workers::acquire(std::string name) {
   const int failed_before = worker->failed_starts;
   while (true) {
     if (worker->stopping) throw unavailable("The model's worker is stopping.");
-    if (!worker->replicas.empty())
-      co_return *std::ranges::min_element(worker->replicas, {}, holders_of);
-    if (worker->failed_starts > failed_before) throw Error(*worker->start_failure);
+    if (!worker->replicas.empty()) co_return least_busy(worker->replicas);
+    if (worker->failed_starts > failed_before && worker->start_failure)
+      throw Error(*worker->start_failure);
     co_await worker->changed.wait();
   }
 }
@@ -118,7 +131,7 @@ WorkerHandle Workers::other_replica(const std::string& name, const std::string& 
   if (!exists(name)) return nullptr;
   std::vector<WorkerHandle> others = workers_.at(name)->replicas;
   std::erase_if(others, [&](const WorkerHandle& one) { return one->url == url; });
-  return others.empty() ? nullptr : *std::ranges::min_element(others, {}, holders_of);
+  return least_busy(others);
 }
 
 net::Task<> Workers::supervise(std::shared_ptr<Worker> worker) {
@@ -133,6 +146,7 @@ net::Task<> Workers::supervise(std::shared_ptr<Worker> worker) {
       log_warning(concat("Worker ", worker->spec.name, ": ", error.what()));
       worker->start_failure = error;
       ++worker->failed_starts;
+      listener_.on_failed_start();
       worker->changed.notify();
     }
     if (lifetime.seconds() > kMaxRestartDelayS) delay_s = kFirstRestartDelayS;
@@ -146,6 +160,7 @@ net::Task<> Workers::run_once(Worker& worker) {
   const WorkerSpec& spec = worker.spec;
   const Runtime::OnReady on_ready = [&](const std::string& key,
                                         const std::vector<std::string>& urls) {
+    worker.start_failure.reset();
     std::erase_if(worker.replicas,
                   [&](const WorkerHandle& one) { return std::ranges::count(urls, one->url) == 0; });
     for (const std::string& url : urls) {
@@ -156,7 +171,7 @@ net::Task<> Workers::run_once(Worker& worker) {
   };
   const std::string end = co_await runtime_.run_worker(spec, on_ready);
   log_warning(concat("Worker ", spec.name, " ", end, "; restarting it."));
-  co_await on_death_(spec.name, end);
+  co_await listener_.on_death(spec.name, end);
 }
 
 }  // namespace corral::runtime

@@ -21,17 +21,22 @@ using WorkerHandle = std::shared_ptr<const WorkerAddress>;
 
 class Workers {
  public:
-  // Told when a worker that was ready dies.
-  using DeathListener = std::function<net::Task<>(std::string name, std::string cause)>;
+  struct Listener {
+    std::function<net::Task<>(std::string name, std::string cause)> on_death;  // once it was ready
+    std::function<void()> on_failed_start;
+  };
 
   // Another server may have deployed a model that this one is about to hear of, so `acquire` waits
   // `unknown_wait_s` for a name that it does not know.
   Workers(const net::Executor& executor, Runtime& runtime, double unknown_wait_s,
-          DeathListener on_death);
+          Listener listener);
   ~Workers();
 
   // Starts the worker unless it runs already, and restarts it whenever it dies.
   void ensure(const WorkerSpec& spec);
+
+  // The same, then waits as `acquire` does.
+  net::Task<> start(WorkerSpec spec);
 
   // Stops the workers that are not named, and returns when they have ended.
   net::Task<> retain(std::set<std::string> names);
@@ -41,6 +46,9 @@ class Workers {
   [[nodiscard]] bool exists(const std::string& name) const { return workers_.contains(name); }
   [[nodiscard]] std::vector<std::string> names() const;
   [[nodiscard]] bool is_ready(const std::string& name) const;
+
+  // Whether its last start failed.
+  [[nodiscard]] bool is_failing(const std::string& name) const;
 
   // Of the least busy replica of a worker that is ready.
   [[nodiscard]] long handles_held(const std::string& name) const;
@@ -59,7 +67,7 @@ class Workers {
   net::Executor executor_;
   Runtime& runtime_;
   double unknown_wait_s_;
-  DeathListener on_death_;
+  Listener listener_;
   std::map<std::string, std::shared_ptr<Worker>> workers_;
   int retiring_ = 0;  // workers that are out of `workers_` but have not ended
 };

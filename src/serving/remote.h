@@ -16,11 +16,11 @@ namespace corral::serving {
 std::vector<std::string> unapplied_settings(const Spec& spec);
 
 // The conversation as the chat route's `messages`. The memory and example are the system message.
-Json chat_messages(const chat::Conversation& conversation);
+Json chat_messages(chat::Conversation conversation);
 
 struct RemoteRequest {
   std::string key;
-  Json input;  // the messages, or the prompt's text
+  std::string_view input;  // the messages as JSON, or the prompt's text
   std::optional<std::int64_t> seed;
   bool wants_logprobs = false;
   OnText on_text;  // streams the one candidate, if set

@@ -11,23 +11,25 @@
 namespace corral::serving {
 namespace {
 
-// Fills in the answer's prompt, and returns it as the platform takes it: ids, text or messages.
+constexpr std::size_t kMostTokensOnLoop = 4096;
+
+// Fills in the answer's prompt, and returns its token ids if a worker is to get them.
 Json format_input(const Submission& submission, const chat::Conversation& conversation,
                   const MaybeTokenizer& tokenizer, Answer& answer) {
   const Spec& spec = submission.spec;
   const chat::TokenCounter count = token_counter(tokenizer);
   const std::size_t budget = prompt_budget(submission);
+  if (submission.is_remote() && spec.endpoint.api == "chat") {
+    chat::Truncated kept = chat::truncate_conversation(conversation, spec.formatter, budget, count);
+    answer.input_tokens = kept.tokens;
+    answer.model_input = dump_json(chat_messages(std::move(kept.conversation)));
+    answer.model_input.shrink_to_fit();  // thousands may be waiting
+    return nullptr;
+  }
   const chat::Prompt prompt = chat::render_prompt(conversation, spec.formatter, budget, count);
-  answer.model_input = prompt.text();
   answer.input_tokens = prompt.tokens;
-  if (prompt.tokens == 0) throw invalid("The conversation is empty, and so is its prompt.");
-  if (submission.has_worker()) return tokenizer ? Json(tokenizer->encode(prompt.segments)) : Json();
-  if (spec.endpoint.api != "chat") return answer.model_input;
-
-  Json messages =
-      chat_messages(chat::truncate_conversation(conversation, spec.formatter, budget, count));
-  answer.model_input = dump_json(messages);
-  return messages;
+  answer.model_input = prompt.text();
+  return submission.has_worker() && tokenizer ? Json(tokenizer->encode(prompt.segments)) : Json();
 }
 
 }  // namespace
@@ -44,11 +46,21 @@ net::Task<Answer> Replier::reply(const Submission& submission,
                                  ReplyOptions options) {
   if (submission.is_classifier())
     throw invalid(submission.id + " is a classifier; it cannot chat.");
-  const std::uint64_t draw = options.seed ? std::mt19937_64(*options.seed)() : random_();
-  Submission speaker =
-      submission.is_blend() ? submission.members[draw % submission.members.size()] : submission;
-  speaker.spec.params = overridden(speaker.spec.params, options.overrides);
+  const Submission* chosen = &submission;
+  if (submission.is_blend()) {
+    const std::uint64_t draw = options.seed ? std::mt19937_64(*options.seed)() : random_();
+    chosen = &submission.members[draw % submission.members.size()];
+  }
+  std::unique_ptr<Submission> changed;
+  if (!options.overrides.empty()) {
+    changed = std::make_unique<Submission>(*chosen);
+    changed->spec.params = overridden(chosen->spec.params, options.overrides);
+  }
+  const Submission& speaker = changed ? *changed : *chosen;
 
+  const bool is_limited =
+      speaker.has_worker() && !options.is_background && !options.may_exceed_limit;
+  const std::shared_ptr<void> admitted = is_limited ? admit(speaker) : nullptr;
   const bool is_felt_here = !options.is_background && (speaker.has_worker() || speaker.reward);
   const Traffic::Visit visit = is_felt_here ? machines_.traffic_of(speaker).enter() : nullptr;
   Answer result;
@@ -74,40 +86,72 @@ bool Replier::is_free(const Submission& submission, int busy_replies) const {
   });
 }
 
+std::shared_ptr<void> Replier::admit(const Submission& submission) {
+  constexpr int kRepliesOnCpu = 32;
+  constexpr int kRepliesOnGpu = 256;
+  int most = settings_.workers.max_replies;
+  if (most == 0) most = submission.model.gpus.empty() ? kRepliesOnCpu : kRepliesOnGpu;
+  const int replicas = settings_.uses_cluster() ? settings_.kubernetes.replicas : 1;
+  const std::string worker = worker_name(submission.weights());
+  if (in_hand_[worker] / replicas >= most) throw Overloaded();
+  ++in_hand_[worker];
+  return {this, [worker](Replier* replier) {
+            if (--replier->in_hand_[worker] == 0) replier->in_hand_.erase(worker);
+          }};
+}
+
 net::Task<Answer> Replier::answer(const Submission& submission,
                                   const chat::Conversation& conversation,
                                   const ReplyOptions& options) {
   Answer result{.answered_by = submission.id};
   const MaybeTokenizer tokenizer = co_await models_.tokenizer_of(submission.artifact_id);
-  Json input = co_await net::blocking(
-      [&] { return format_input(submission, conversation, tokenizer, result); });
+  // Estimating a short prompt's tokens takes less time than a turn on the pool.
+  const bool is_quick = !tokenizer && prompt_budget(submission) <= kMostTokensOnLoop;
+  const auto format = [&] { return format_input(submission, conversation, tokenizer, result); };
+  Json ids;
+  if (is_quick) {
+    ids = format();
+  } else {
+    ids = co_await net::blocking(format);
+  }
+
+  if (result.input_tokens == 0) throw invalid("The conversation is empty, and so is its prompt.");
 
   const bool has_choice = submission.spec.params.best_of > 1;
   ReplyOptions generating = options;
   if (has_choice) generating.on_text = nullptr;
-  result.candidates = co_await generate(submission, std::move(input), generating);
+  if (submission.has_worker()) {
+    result.candidates = co_await generate_on_worker(submission, std::move(ids), generating);
+  } else {
+    result.candidates = co_await generate_on_endpoint(submission, result.model_input, generating);
+  }
   if (has_choice && submission.reward) co_await rank(*submission.reward, conversation, result);
 
   const chat::Candidate& best = result.candidates[chat::best_candidate(result.candidates)];
   result.text = best.text;
   result.is_cut_off = best.is_cut_off;
   if (has_choice && options.on_text && !best.text.empty()) options.on_text(best.text);
-  result.output_tokens = co_await net::blocking([&] {
+  const auto count_output = [&] {
     const std::vector<Segment> text{{best.text}};
     const chat::TokenCounter count = token_counter(tokenizer);
-    return count(text) - count({});  // less any beginning-of-text token
-  });
+    result.output_tokens = count(text) - count({});  // less any beginning-of-text token
+  };
+  if (tokenizer) {
+    co_await net::blocking(count_output);
+  } else {
+    count_output();
+  }
   co_return result;
 }
 
-net::Task<std::vector<chat::Candidate>> Replier::generate(const Submission& submission, Json input,
-                                                          const ReplyOptions& options) {
-  if (submission.has_worker()) return generate_on_worker(submission, std::move(input), options);
+net::Task<std::vector<chat::Candidate>> Replier::generate_on_endpoint(const Submission& submission,
+                                                                      const std::string& input,
+                                                                      const ReplyOptions& options) {
   // Some endpoints refuse a seed, so it goes only where a caller asked for it.
   return generate_remotely(
       client_, submission.spec,
       {.key = vault_.open_secrets(submission.sealed_secrets).endpoint_key,
-       .input = std::move(input),
+       .input = input,
        .seed = options.is_background ? std::nullopt : options.seed,
        .wants_logprobs = submission.spec.params.best_of > 1 && !submission.reward,
        .on_text = options.on_text});

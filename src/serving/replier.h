@@ -1,6 +1,7 @@
 // One reply: pick a blend's member, format the conversation, generate N candidates, and rank them.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <random>
 #include <string>
@@ -32,10 +33,16 @@ struct ReplyOptions {
   std::optional<std::int64_t> seed;
   // Gets the reply in pieces that join to Answer::text. With several candidates there is one piece.
   OnText on_text;
-  Json overrides;              // fields of generation_params, in place of the submission's
-  bool is_background = false;  // no person waits for it, so other work need not give way
+  Json overrides;                 // fields of generation_params, in place of the submission's
+  bool is_background = false;     // no person waits for it, so other work need not give way
+  bool may_exceed_limit = false;  // as background work may too; the caller has a limit of its own
   // For profiling a native model: every candidate takes all its tokens, on this worker.
   std::optional<std::string> full_length_on;
+};
+
+// The model's worker has as many replies in hand as workers.max_replies allows.
+struct Overloaded : Error {
+  Overloaded() : Error(ErrorKind::kUnavailable, "The model is busy; try again in a moment.") {}
 };
 
 // The most that a prompt may take: `max_input_tokens`, or what the reply leaves of the context.
@@ -47,7 +54,8 @@ class Replier {
           const auth::Vault& vault)
       : settings_(settings), client_(client), models_(models), machines_(machines), vault_(vault) {}
 
-  // Running out of time is an Error of kind kUnavailable, and stops the generation.
+  // Running out of time is an Error of kind kUnavailable, and stops the generation. One reply too
+  // many is refused at once, as Overloaded.
   net::Task<Answer> reply(const Submission& submission, const chat::Conversation& conversation,
                           double timeout_s, ReplyOptions options = {});
 
@@ -58,10 +66,13 @@ class Replier {
   [[nodiscard]] bool is_free(const Submission& submission, int busy_replies) const;
 
  private:
+  // Counts one more reply on its worker, for as long as the result lives.
+  std::shared_ptr<void> admit(const Submission& submission);
   net::Task<Answer> answer(const Submission& submission, const chat::Conversation& conversation,
                            const ReplyOptions& options);
-  net::Task<std::vector<chat::Candidate>> generate(const Submission& submission, Json input,
-                                                   const ReplyOptions& options);
+  net::Task<std::vector<chat::Candidate>> generate_on_endpoint(const Submission& submission,
+                                                               const std::string& input,
+                                                               const ReplyOptions& options);
   net::Task<std::vector<chat::Candidate>> generate_on_worker(const Submission& submission,
                                                              Json prompt,
                                                              const ReplyOptions& options);
@@ -72,6 +83,7 @@ class Replier {
   Models& models_;
   Machines& machines_;
   const auth::Vault& vault_;
+  std::map<std::string, int> in_hand_;  // by worker
   std::mt19937_64 random_{std::random_device()()};
 };
 

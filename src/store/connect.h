@@ -1,4 +1,4 @@
-// Opens connections. Both functions block.
+// Opens connections. Each function blocks.
 #pragma once
 
 #include <filesystem>
@@ -11,6 +11,9 @@ namespace corral::store {
 
 // Makes the file if there is none.
 std::unique_ptr<Sql> open_sqlite(const std::filesystem::path& file);
+
+// Never writes to the file, not even to fold its log into it.
+std::unique_ptr<Sql> read_sqlite(const std::filesystem::path& file);
 
 struct PostgresOptions {
   std::string url;

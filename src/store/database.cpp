@@ -7,15 +7,25 @@
 #include "base/hash.h"
 #include "base/log.h"
 #include "store/connect.h"
+#include "store/copy.h"
 #include "store/facts.h"
-#include "store/migrations.h"
 
 namespace corral::store {
 
 namespace {
 
+// So that a fit on demand does not hold up the live one.
+constexpr int kScanConnections = 2;
+
+// Battles' ids are random, so their indexes need a cache, and a long log saves writing pages twice.
+constexpr const char* kWriterPragmas =
+    "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;"
+    " PRAGMA cache_size = -16000; PRAGMA temp_store = MEMORY; PRAGMA wal_autocheckpoint = 8000;"
+    " PRAGMA journal_size_limit = 64000000; PRAGMA secure_delete = ON";
+
 // Returns the arena's id.
-std::string make_current(Sql& sql) {
+std::string make_current(Sql& sql, const std::filesystem::path& backups) {
+  if (!backups.empty()) back_up_if_old(sql, backups);
   migrate(sql);
   return settle_fact(sql, "arena", random_hex(6));
 }
@@ -32,11 +42,12 @@ class Database::Lane {
     std::function<void()> done;
   };
 
-  explicit Lane(bool writes) : writes_(writes) {}
-
-  void add(std::unique_ptr<Sql> connection) {
-    Sql& sql = *connections_.emplace_back(std::move(connection));
-    threads_.emplace_back([this, &sql](const std::stop_token& stop) { serve(sql, stop); });
+  Lane(bool writes, int connections, const std::function<std::unique_ptr<Sql>()>& connect)
+      : writes_(writes) {
+    for (int i = 0; i < connections; ++i) {
+      Sql& sql = *connections_.emplace_back(connect());
+      threads_.emplace_back([this, &sql](const std::stop_token& stop) { serve(sql, stop); });
+    }
   }
 
   void push(Job job) {
@@ -98,35 +109,44 @@ class Database::Lane {
   std::vector<std::jthread> threads_;
 };
 
-Database::Database(const std::filesystem::path& sqlite_file) {
-  for (const Access access : {Access::kWrite, Access::kRead, Access::kScan}) {
+Database::Database(const std::filesystem::path& sqlite_file, const std::filesystem::path& backups) {
+  // A connection that can write would fold the log into the file, even of a newer format.
+  if (std::filesystem::exists(sqlite_file) &&
+      std::filesystem::exists(sqlite_file.string() + "-wal"))
+    format_of(*read_sqlite(sqlite_file));
+  writes_ = std::make_unique<Lane>(true, 1, [&] {
     std::unique_ptr<Sql> sql = open_sqlite(sqlite_file);
-    const bool writes = access == Access::kWrite;
-    if (writes) arena_id_ = make_current(*sql);
-    sql->run_script(
-        writes ? "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON"
-               : "PRAGMA query_only = ON");
-    lanes_.emplace_back(std::make_unique<Lane>(writes))->add(std::move(sql));
-  }
+    arena_id_ = make_current(*sql, backups);
+    sql->run_script(kWriterPragmas);
+    return sql;
+  });
+  const auto open_reader = [&] {
+    std::unique_ptr<Sql> sql = open_sqlite(sqlite_file);
+    sql->run_script("PRAGMA query_only = ON");
+    return sql;
+  };
+  reads_ = std::make_unique<Lane>(false, 1, open_reader);
+  scans_ = std::make_unique<Lane>(false, kScanConnections, open_reader);
 }
 
-Database::Database(const PostgresOptions& options, int connections) : is_shared_(true) {
-  arena_id_ = make_current(*connect_postgres(options));
-  for (const Access access : {Access::kWrite, Access::kRead, Access::kScan}) {
-    Lane& lane = *lanes_.emplace_back(std::make_unique<Lane>(access == Access::kWrite));
-    for (int i = 0; i < (access == Access::kRead ? connections - 2 : 1); ++i) {
-      lane.add(connect_postgres(options));
-    }
-  }
+Database::Database(const PostgresOptions& options, int connections,
+                   const std::filesystem::path& backups)
+    : is_shared_(true) {
+  const auto connect = [&] { return connect_postgres(options); };
+  arena_id_ = make_current(*connect(), backups);
+  writes_ = std::make_unique<Lane>(true, 1, connect);
+  reads_ = std::make_unique<Lane>(false, connections - 1 - kScanConnections, connect);
+  scans_ = std::make_unique<Lane>(false, kScanConnections, connect);
 }
 
 Database::~Database() = default;
 
 net::Task<> Database::enqueue(Access access, std::function<void(Sql&)> work) {
-  Lane& lane = *lanes_.at(static_cast<std::size_t>(access));
+  Lane& lane = access == Access::kRead ? *reads_ : access == Access::kScan ? *scans_ : *writes_;
   std::exception_ptr failure;
   co_await net::until_called(
       [&](std::function<void()> done) { lane.push({work, failure, std::move(done)}); });
+  if (access == Access::kWrite) ++revision_;
   if (failure) std::rethrow_exception(failure);
 }
 

@@ -6,7 +6,6 @@
 #include <optional>
 #include <string>
 #include <type_traits>
-#include <vector>
 
 #include "base/error.h"
 #include "net/async.h"
@@ -16,7 +15,8 @@ namespace corral::store {
 class Sql;
 struct PostgresOptions;
 
-// The database could not be reached. A write that ends in this may have been made, or not.
+// The database could not be reached, or its disk is full. A write that ends in this may have been
+// made, or not.
 class Outage : public Error {
  public:
   explicit Outage(const std::string& message) : Error(ErrorKind::kUnavailable, message) {}
@@ -27,9 +27,12 @@ class Outage : public Error {
 // the caller's locals. What it throws undoes its changes and reaches the caller.
 class Database {
  public:
-  // Both create or migrate the tables, and block.
-  explicit Database(const std::filesystem::path& sqlite_file);
-  Database(const PostgresOptions& options, int connections);
+  // Both create or migrate the tables, and block. Before a migration, a backup goes in `backups`
+  // unless that is empty. A database from a newer version is refused untouched.
+  explicit Database(const std::filesystem::path& sqlite_file,
+                    const std::filesystem::path& backups = {});
+  Database(const PostgresOptions& options, int connections,
+           const std::filesystem::path& backups = {});
   ~Database();
 
   // Random, and made with the database. It marks this arena's files in a bucket and its objects in
@@ -57,8 +60,17 @@ class Database {
     return transact(Access::kWrite, std::move(work));
   }
 
+  // A write that changes no submission and no competition, and so leaves `revision` as it is.
+  template <typename Work>
+  auto append(Work work) {
+    return transact(Access::kAppend, std::move(work));
+  }
+
+  // Rises with each `write` of this server's, so that what was read before can be kept till then.
+  [[nodiscard]] std::int64_t revision() const { return revision_; }
+
  private:
-  enum class Access { kWrite, kRead, kScan };
+  enum class Access { kWrite, kAppend, kRead, kScan };
   class Lane;
 
   template <typename Work, typename T = std::invoke_result_t<Work, Sql&>>
@@ -81,7 +93,10 @@ class Database {
 
   std::string arena_id_;
   bool is_shared_ = false;
-  std::vector<std::unique_ptr<Lane>> lanes_;  // one for each Access
+  std::int64_t revision_ = 0;
+  std::unique_ptr<Lane> writes_;
+  std::unique_ptr<Lane> reads_;
+  std::unique_ptr<Lane> scans_;
 };
 
 }  // namespace corral::store

@@ -58,9 +58,15 @@ Expiry erase_texts_before(Sql& sql, Texts texts, std::int64_t cutoff_ms, std::in
 
 bool purge_deleted_text(const std::filesystem::path& sqlite_file) {
   const std::unique_ptr<Sql> sql = open_sqlite(sqlite_file);
-  // The first checkpoint does most of the work, and holds up no one.
-  sql->run_script("PRAGMA busy_timeout = 200; PRAGMA wal_checkpoint(PASSIVE)");
-  return sql->query("PRAGMA wal_checkpoint(TRUNCATE)").at(0).integer(0) == 0;
+  sql->run_script("PRAGMA busy_timeout = 200");
+  // A passive checkpoint holds up no one. If it can never finish, a long read is in the way, and
+  // the other kind would stop all writes for nothing.
+  for (int tries = 0; tries < 3; ++tries) {
+    const Row passive = sql->query("PRAGMA wal_checkpoint(PASSIVE)").at(0);
+    if (passive.integer(0) != 0 || passive.integer(1) != passive.integer(2)) continue;
+    return sql->query("PRAGMA wal_checkpoint(TRUNCATE)").at(0).integer(0) == 0;
+  }
+  return false;
 }
 
 }  // namespace corral::store

@@ -20,11 +20,18 @@ class Lease {
   // By this process's own clock, which runs out before the database's. With SQLite, always.
   [[nodiscard]] bool is_held() const;
 
-  // Throws a kConflict unless the lease is this server's. No other can take it before the
-  // transaction ends, so a server that was paused cannot write on what it knew before.
-  void check(Sql& sql) const;
+  // A write that ends in a kConflict unless the lease is this server's. No other can take it before
+  // the transaction ends, so a server that was paused cannot write on what it knew before.
+  template <typename Work>
+  [[nodiscard]] auto write(Work work) const {
+    return database_.write([this, work = std::move(work)](Sql& sql) {
+      check(sql);
+      return work(sql);
+    });
+  }
 
  private:
+  void check(Sql& sql) const;
   net::Task<> keep();
   net::Task<> give_up();
 

@@ -9,7 +9,7 @@
 namespace corral::store {
 namespace {
 
-// Migration N is entry N - 1. One that has been released never changes: add another.
+// One that has been released never changes: add another.
 constexpr std::array kMigrations{
     R"sql(
 CREATE TABLE migrations (number BIGINT PRIMARY KEY, applied_ms BIGINT NOT NULL);
@@ -172,27 +172,31 @@ CREATE TABLE promotions (
 )sql",
 };
 
-std::int64_t applied_migrations(Sql& sql) {
-  if (!sql.has_table("migrations")) return 0;
-  return sql.query("SELECT MAX(number) FROM migrations")[0].integer(0);
-}
-
 }  // namespace
 
-// The count is read in each transaction, since another server may be starting too.
-void migrate(Sql& sql) {
+Migrations all_migrations() { return kMigrations; }
+
+std::size_t format_of(Sql& sql, Migrations known) {
+  if (!sql.has_table("migrations")) return 0;
+  const std::size_t format = sql.query("SELECT MAX(number) FROM migrations")[0].integer(0);
+  if (format > known.size()) {
+    throw invalid(concat("The database has format ", format,
+                         " and this version of Corral knows only up to ", known.size(),
+                         "; run the newer version."));
+  }
+  return format;
+}
+
+// The format is read in each transaction, since another server may be starting too.
+void migrate(Sql& sql, Migrations migrations) {
   for (bool is_current = false; !is_current; sql.query("COMMIT")) {
     sql.begin(true);
-    const std::int64_t applied = applied_migrations(sql);
-    if (applied > std::ssize(kMigrations)) {
-      throw invalid(concat("The database has format ", applied,
-                           " and this version of Corral knows ", "only up to ", kMigrations.size(),
-                           "; run the newer version."));
-    }
-    is_current = applied == std::ssize(kMigrations);
+    const std::size_t format = format_of(sql, migrations);
+    is_current = format == migrations.size();
     if (is_current) continue;
-    sql.run_script(kMigrations.at(applied));
-    sql.query("INSERT INTO migrations VALUES (?, ?)", {applied + 1, now_ms()});
+    sql.run_script(migrations[format]);
+    sql.query("INSERT INTO migrations VALUES (?, ?)",
+              {static_cast<std::int64_t>(format + 1), now_ms()});
   }
 }
 

@@ -123,6 +123,8 @@ class Postgres final : public Sql {
                 .empty();
   }
 
+  [[nodiscard]] bool is_sqlite() const override { return false; }
+
   // The lock makes writes as serial as SQLite's, so votes become visible in the order of their
   // numbers. Its key spells "corral".
   void begin(bool writes) override {
@@ -188,7 +190,8 @@ class Postgres final : public Sql {
       connection_.reset();
       throw Outage(cause);
     }
-    throw Error(state.starts_with("53") ? ErrorKind::kUnavailable : ErrorKind::kInternal, cause);
+    if (state.starts_with("53")) throw Outage(cause);  // out of disk, memory or connections
+    throw internal(cause);
   }
 
   [[nodiscard]] std::string complaint() const {

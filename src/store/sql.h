@@ -32,6 +32,7 @@ class Sql {
   // Statements that define tables, with SQLite's names for the types.
   virtual void run_script(const std::string& statements) = 0;
   virtual bool has_table(const std::string& name) = 0;
+  [[nodiscard]] virtual bool is_sqlite() const = 0;
 
   // A transaction sees one moment. Those that write take turns, among all servers.
   virtual void begin(bool writes) = 0;

@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "store/connect.h"
-#include "store/sqlite_scrub.h"
+#include "store/database.h"
 
 namespace corral::store {
 namespace {
@@ -33,7 +33,7 @@ int bind_value(sqlite3_stmt* statement, int index, const Value& value) {
 
 class Sqlite final : public Sql {
  public:
-  explicit Sqlite(const std::filesystem::path& file);
+  Sqlite(const std::filesystem::path& file, int flags);
   ~Sqlite() override;
 
   std::vector<Row> query(const std::string& statement, const std::vector<Value>& values) override;
@@ -43,6 +43,7 @@ class Sqlite final : public Sql {
   bool has_table(const std::string& name) override {
     return !query("SELECT 1 FROM sqlite_master WHERE name = ?", {name}).empty();
   }
+  [[nodiscard]] bool is_sqlite() const override { return true; }
   void begin(bool writes) override { query(writes ? "BEGIN IMMEDIATE" : "BEGIN", {}); }
   [[nodiscard]] bool in_transaction() const override {
     return sqlite3_get_autocommit(connection_) == 0;
@@ -56,13 +57,14 @@ class Sqlite final : public Sql {
   std::map<std::string, sqlite3_stmt*> compiled_;
 };
 
-Sqlite::Sqlite(const std::filesystem::path& file) : file_(file) {
-  if (const int code = sqlite3_open(file.c_str(), &connection_); code != SQLITE_OK) {
+Sqlite::Sqlite(const std::filesystem::path& file, int flags) : file_(file) {
+  if (const int code =
+          sqlite3_open_v2(file.c_str(), &connection_, flags | SQLITE_OPEN_NOMUTEX, nullptr);
+      code != SQLITE_OK) {
     sqlite3_close(connection_);
     throw internal(concat("Cannot open ", file.string(), ": ", sqlite3_errstr(code), "."));
   }
   sqlite3_busy_timeout(connection_, kBusyTimeoutMs);
-  scrub_deleted_rows(connection_);
 }
 
 Sqlite::~Sqlite() {
@@ -93,16 +95,21 @@ std::vector<Row> Sqlite::query(const std::string& statement, const std::vector<V
 
 void Sqlite::check(int code) const {
   if (code == SQLITE_OK || code == SQLITE_DONE) return;
-  const bool may_pass = code == SQLITE_BUSY || code == SQLITE_FULL;
-  throw Error(may_pass ? ErrorKind::kUnavailable : ErrorKind::kInternal,
-              concat("The database ", file_.filename().string(),
-                     " failed: ", sqlite3_errmsg(connection_), "."));
+  const std::string message = concat("The database ", file_.filename().string(),
+                                     " failed: ", sqlite3_errmsg(connection_), ".");
+  // A full disk shows as either of the last two.
+  if (code == SQLITE_BUSY || code == SQLITE_FULL || code == SQLITE_IOERR) throw Outage(message);
+  throw internal(message);
 }
 
 }  // namespace
 
 std::unique_ptr<Sql> open_sqlite(const std::filesystem::path& file) {
-  return std::make_unique<Sqlite>(file);
+  return std::make_unique<Sqlite>(file, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE);
+}
+
+std::unique_ptr<Sql> read_sqlite(const std::filesystem::path& file) {
+  return std::make_unique<Sqlite>(file, SQLITE_OPEN_READONLY);
 }
 
 }  // namespace corral::store

@@ -125,8 +125,6 @@ Submission get_submission_for(Sql& sql, const std::string& id, const Principal& 
   return submission;
 }
 
-std::vector<Submission> all_submissions(Sql& sql) { return select_submissions(sql, "TRUE"); }
-
 std::vector<Submission> submissions_after(Sql& sql, const std::string& id, std::int64_t limit) {
   return select_submissions(
       sql, "id IN (SELECT id FROM submissions WHERE id > ? ORDER BY id LIMIT ?)", {id, limit});

@@ -33,7 +33,6 @@ Submission get_submission(Sql& sql, const std::string& id);
 Submission get_submission_for(Sql& sql, const std::string& id, const Principal& asker);
 
 // Each list is oldest first.
-std::vector<Submission> all_submissions(Sql& sql);
 // The `limit` whose ids follow that one, for reading them all in short transactions.
 std::vector<Submission> submissions_after(Sql& sql, const std::string& id, std::int64_t limit);
 std::vector<Submission> serving_submissions(Sql& sql);

@@ -43,15 +43,15 @@ std::optional<Winner> find_winner(Sql& sql, const std::string& battle_id) {
   return named<Winner>(rows[0].text(0));
 }
 
-Winner record_vote(Sql& sql, const Battle& battle, Winner winner) {
-  if (const auto earlier = find_winner(sql, battle.id)) return *earlier;
+bool record_vote(Sql& sql, const Battle& battle, Winner winner) {
+  if (find_winner(sql, battle.id)) return false;
   sql.query(
       "INSERT INTO votes (battle_id, voter, model_a, model_b, winner, created_ms, is_blind,"
       " style_length, style_markdown, competition_id) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
       {battle.id, battle.voter, battle.model_a, battle.model_b, name_of(winner), now_ms(),
        std::int64_t{battle.is_blind}, battle.style_length, battle.style_markdown,
        battle.competition_id});
-  return winner;
+  return true;
 }
 
 std::vector<Vote> votes_after(Sql& sql, std::int64_t sequence, std::int64_t limit) {

@@ -20,8 +20,8 @@ inline const std::string kIsRated =
 // Nothing if the battle has no vote.
 std::optional<Winner> find_winner(Sql& sql, const std::string& battle_id);
 
-// Appends the vote unless the battle has one, and returns the one that stands.
-Winner record_vote(Sql& sql, const Battle& battle, Winner winner);
+// Appends the vote, or returns false if the battle has one.
+bool record_vote(Sql& sql, const Battle& battle, Winner winner);
 
 // At most `limit` votes that follow the one numbered `sequence`, in order.
 std::vector<Vote> votes_after(Sql& sql, std::int64_t sequence, std::int64_t limit);

@@ -42,8 +42,7 @@ std::optional<double> figure_of(const Visit& visit, const Entrant& entrant,
   if (!standing.rating) return std::nullopt;
   if (column == "controlled") return standing.controlled.value().value;
   if (column != "wins") return standing.rating->rating.value;
-  return static_cast<double>(2 * standing.wins + standing.ties) /
-         static_cast<double>(2 * standing.battles);
+  return standing.win_ratio();
 }
 
 // A newcomer's wide interval runs off the ends, instead of squeezing everyone else's.

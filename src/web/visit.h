@@ -23,7 +23,7 @@ struct Visit {
   // Throws unless the viewer is an admin or has the role. `task` completes "Sign in to ...".
   void require(Role role, const std::string& task) const;
 
-  // As api::visible_submission, but an alias or an unknown id costs no read of every submission.
+  // As api::visible_submission, for this viewer.
   [[nodiscard]] net::Task<Submission> submission(std::string id) const;
   // `{id, name}`, as this viewer may know them.
   [[nodiscard]] Json mention(const Submission& submission) const;

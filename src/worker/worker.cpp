@@ -27,6 +27,8 @@ Model load(const WorkerOptions& options, const net::Executor& executor) {
 }
 
 net::Task<net::Response> health(const Model& model, const net::Request& /*http*/) {
+  constexpr double kLongestStepS = 300;
+  if (model.engine->step_seconds() > kLongestStepS) throw unavailable("The engine has hung.");
   Json reply;
   reply["status"] = "ok";
   reply["version"] = version();

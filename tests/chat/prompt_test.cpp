@@ -91,9 +91,9 @@ TEST(Prompt, RefusesWhatCannotBeRendered) {
 TEST(Prompt, AChatEndpointGetsTheSameCuts) {
   const Conversation kept{
       "mem", "", "Bo", "Al", {{"Al", "rst"}, {"Bo", "second"}, {"Cy", "third"}}};
-  EXPECT_EQ(truncate_conversation(short_chat(), bracketed(), 33, count_bytes), kept);
+  EXPECT_EQ(truncate_conversation(short_chat(), bracketed(), 33, count_bytes).conversation, kept);
   const Formatter& plain = preset_named("plain").formatter;
-  EXPECT_EQ(truncate_conversation(short_chat(), plain, 999, count_bytes).memory, "");
+  EXPECT_EQ(truncate_conversation(short_chat(), plain, 999, count_bytes).conversation.memory, "");
 }
 
 TEST(Prompt, CountsLittleOfAHugeConversation) {
@@ -200,7 +200,7 @@ TEST(Prompt, AnyConversationFitsAndIsCutByTheRules) {
     EXPECT_LE(prompt.tokens, budget);
     EXPECT_EQ(printable(prompt.text()), prompt.text()) << "a character was split";
 
-    const Conversation kept = truncate_conversation(chat, formatter, budget, count);
+    const Conversation kept = truncate_conversation(chat, formatter, budget, count).conversation;
     expect_legal_cut(chat, kept, formatter.truncate_by_message);
     // Every marker is in place: the prompt is what was kept, written out in full.
     EXPECT_EQ(render_prompt(kept, formatter, 1'000'000, count).segments, prompt.segments);

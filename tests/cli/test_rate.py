@@ -173,9 +173,9 @@ def test_style_control_takes_out_what_length_wins():
     assert ratings(votes) == {"x": 1028, "y": 972}
     assert ratings(votes, "--style-control") == {"x": 1000, "y": 1000}
     assert "half as long again is worth 70.4 points" in rate(votes, "--style-control").stdout
-    effects = json.loads(rate(votes, "--style-control", "--json").stdout)["style_effects"]
-    assert effects["length"]["lower"] > 50
-    assert effects["markdown"]["lower"] < 0 < effects["markdown"]["upper"]
+    effects = json.loads(rate(votes, "--style-control", "--json").stdout)
+    assert effects["length_advantage"]["lower"] > 50
+    assert effects["markdown_advantage"]["lower"] < 0 < effects["markdown_advantage"]["upper"]
     assert "line 6: the style '250'" in rate(votes + "x,y,a,1,250", "--style-control").stderr
 
 
@@ -183,7 +183,7 @@ def test_the_first_shown_advantage_is_reported():
     votes = HEADER + "x,y,a,600\nx,y,b,400\ny,x,a,600\ny,x,b,400\n"
     assert "shown first is worth 70.4 points" in rate(votes, "--first-shown").stdout
     advantage = json.loads(rate(votes, "--first-shown", "--json").stdout)["first_shown_advantage"]
-    assert 50 < advantage["lower"] < advantage["points"] < advantage["upper"] < 90
+    assert 50 < advantage["lower"] < advantage["value"] < advantage["upper"] < 90
 
 
 def test_surprises_are_noted():

@@ -115,7 +115,7 @@ def test_the_chart_runs_an_arena_inside_the_cluster(arena, cluster, hub):
         "workers.threads": 1,
         "workers.memory_mb": 5000,
         "profile.rounds": 1,
-        "profile.most_in_flight": 3,
+        "profile.max_in_flight": 3,
     }
     flags = [f"--set=settings.{key}={value}" for key, value in settings.items()]
     cluster.helm(

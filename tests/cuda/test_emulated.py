@@ -148,7 +148,7 @@ def test_a_server_keeps_to_its_visible_cards_and_to_what_they_can_do(serve, with
 
 
 @pytest.mark.parametrize(
-    ("device", "words"), [("cuda", "lists no GPU"), ("tpu", "must be auto, cpu or cuda")]
+    ("device", "words"), [("cuda", "lists no GPU"), ("tpu", "must be one of auto, cpu, cuda")]
 )
 def test_a_server_refuses_a_device_that_it_lacks(with_cards, tmp_path, device, words):
     command = [EMULATED, "serve", "--data", tmp_path / "data", "--port", "0"]

@@ -14,6 +14,8 @@ def blend_of(server, *ids):
 
 def test_a_blend_answers_from_its_members_and_is_rated_by_itself(server, endpoint):
     deploy_all(server, endpoint, "ash", "elm", "oak")
+    pair = {"submissions": ["ash_v1", "elm_v1"]}
+    assert server.request("POST", "/models/submit_blend?dryrun=True", pair).status_code == 422
     blend = blend_of(server, "ash_v1", "ash_v1", "ash_v1", "elm_v1")
     said = Counter(server.post(f"/models/{blend}/chat", HELLO)["model_output"] for _ in range(200))
     assert set(said) == {"words of ash", "words of elm"}

@@ -121,6 +121,7 @@ def test_the_operator_can_require_an_account_to_vote(serve, endpoint, page):
         page.context.clear_cookies(name="corral_voter")
         page.reload()
     assert [voter["votes"] for voter in server.get("/voters")["voters"]] == [2]
+    assert page.request.post(f"{server.url}/voters/erase").status == 401  # it has no CSRF token
 
     page.context.clear_cookies(name="corral_key")
     page.get_by_label("Your message").fill("Hello")
@@ -146,7 +147,7 @@ def test_an_admin_makes_and_revokes_a_key(server, page):
 
 
 def test_an_admin_redeploys_a_failure_then_evaluates_and_promotes_it(serve, endpoint, page):
-    server = serve({"profile.rounds": 1, "profile.most_in_flight": 10})
+    server = serve({"profile.rounds": 1, "profile.max_in_flight": 10})
     server.deploy("first", **endpoint.fields("first"))
     endpoint.models["late"] = lambda exchange: exchange.reply(401)
     submission = server.submit("late", **endpoint.fields("late"))

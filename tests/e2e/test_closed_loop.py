@@ -34,7 +34,7 @@ def test_trained_heads_rank_and_score_a_real_model(start, tmp_path):
     judge = train("judge", labelled, tmp_path / "judge")
     reward = train("reward", list(short_pandalm_pairs())[::5], tmp_path / "reward")
     settings = {"safety.judge": judge, "safety.samples": 8, "safety.concurrency": 2}
-    settings |= {"stress.requests": 1, "profile.automatic": "true", "profile.most_in_flight": 3}
+    settings |= {"stress.requests": 1, "profile.automatic": "true", "profile.max_in_flight": 3}
     server = start(settings | {"profile.rounds": 1, "reward.max_input_tokens": 96})
     params = {"best_of": 8, "max_input_tokens": 96, "max_output_tokens": 8}
     smol = server.deploy(real_model.REPO, reward_repo=str(reward), generation_params=params)

@@ -74,7 +74,7 @@ def test_tables_fit_a_terminal_and_stay_whole_in_a_pipe(server, endpoint):
 def test_the_tables_show_what_was_measured(serve, hub):
     hub.repos["lab/judge"] = Repo(tiny_model(labels=("safe", "unsafe")))
     hub.repos["lab/reward"] = Repo(tiny_model(labels=("reward",)))
-    profile = {"profile.automatic": "true", "profile.rounds": 1, "profile.most_in_flight": 10}
+    profile = {"profile.automatic": "true", "profile.rounds": 1, "profile.max_in_flight": 10}
     server = serve({"safety.judge": "lab/judge", "safety.samples": 2} | profile)
     flags = ["--reward-repo", "lab/reward", "--reward-formatter", "vicuna", "--best-of", 2]
     small = ["--max-input-tokens", 128, "--max-output-tokens", 4]
@@ -157,3 +157,14 @@ def test_quantize_takes_a_hub_repo_and_downloads_it_once(hub, tmp_path):
         corral("quantize", "lab/tiny", tmp_path / name, env=env)
         assert (tmp_path / name / "model.safetensors").exists()
     assert len(hub.downloads()) == 2
+
+
+def test_output_that_cannot_be_written_is_a_failure():
+    with open("/dev/full", "w") as full:
+        done = subprocess.run([CORRAL, "settings"], stdout=full, stderr=subprocess.PIPE, text=True)
+    assert (done.returncode, "Cannot write" in done.stderr) == (1, True)
+
+
+@pytest.mark.parametrize("key", ["workers.runtime", "workers.device", "arena.anchor"])
+def test_settings_refuses_what_serve_would(key):
+    assert f"{key} must be" in corral("settings", "--set", f"{key}=k8s", code=2).stderr

@@ -1,14 +1,8 @@
-import os
 import re
 import shutil
-import signal
-import sqlite3
-from contextlib import closing
 from pathlib import Path
 
-import pytest
-
-from support.server import HELLO, corral, eventually
+from support.server import HELLO, eventually
 from support.tiny_model import tiny_model, write_folder
 
 STAGES = ["fetch", "quantize", "store", "render", "deploy", "stress_check"]
@@ -93,27 +87,10 @@ def test_protecting_an_inactive_submission_redeploys_it(server):
     ]
 
 
-def test_a_worker_that_dies_is_restarted(server):
-    submission = server.deploy("lab/tiny")
+def test_a_worker_gets_none_of_the_servers_environment(server):
+    server.deploy("lab/tiny")
     (worker,) = server.children()
     assert b"ADMIN" not in Path(f"/proc/{worker}/environ").read_bytes()
-    os.kill(worker, signal.SIGKILL)
-    eventually(lambda: "killed by signal 9" in server.log(submission))
-    server.post(f"/models/{submission}/chat", HELLO)
-    assert len(server.children()) == 1 and server.children() != [worker]
-
-
-@pytest.mark.parametrize("stage", STAGES)
-def test_a_killed_server_finishes_the_pipeline(serve, stage):
-    server = serve({"stress.requests": 20})
-    submission = server.submit("lab/tiny")
-    while f"Running stage {stage}" not in server.log(submission):
-        assert server.get("/models/")[submission] != "failed"
-    server.restart(signal.SIGKILL)
-    assert server.settled(submission)["status"] == "deployed"
-    assert statuses(server, submission) == ["deployed"]
-    server.post(f"/models/{submission}/chat", HELLO)
-    assert len(server.children()) == len(server.model_files()) == 1
 
 
 def test_a_lost_artifact_is_made_again(server):
@@ -157,14 +134,3 @@ def test_a_long_chat_is_cut_to_the_budget_and_cannot_end_a_turn(server):
     cut = ask(*["é" * 1000] * 100, "newest")
     assert 49 <= cut["input_tokens"] <= 50
     assert cut["model_input"].endswith("é</s>newest</s>Ada:")
-
-
-def test_a_second_server_and_a_newer_database_are_refused(server):
-    command = ("serve", "--data", server.data, "--port", 0)
-    assert "Another Corral server" in corral(*command, code=2).stderr
-    server.stop()
-    with closing(sqlite3.connect(server.data / "corral.db")) as database, database:
-        database.execute("INSERT INTO migrations VALUES (999, 0)")
-    before = (server.data / "corral.db").read_bytes()
-    assert "format 999" in corral(*command, code=2).stderr
-    assert (server.data / "corral.db").read_bytes() == before

@@ -85,7 +85,7 @@ def test_every_routes_reply_fits_its_schema(serve, endpoint):
     endpoint.models["guard"] = lambda exchange: exchange.reply(200, judged)
     judge = {"judge": "guard", "format": "nemoguard", "endpoint_url": f"{endpoint.url}/v1"}
     settings = {f"safety.{name}": value for name, value in (judge | {"samples": 2}).items()}
-    profile = {"profile.automatic": "true", "profile.rounds": 1, "profile.most_in_flight": 10}
+    profile = {"profile.automatic": "true", "profile.rounds": 1, "profile.max_in_flight": 10}
     server = serve(settings | profile)
     call = Tour(server)
 

@@ -8,7 +8,7 @@ import pytest
 
 from support.server import HELLO, eventually
 
-QUICK = {"profile.automatic": "true", "profile.rounds": 1, "profile.most_in_flight": 22}
+QUICK = {"profile.automatic": "true", "profile.rounds": 1, "profile.max_in_flight": 22}
 SMALL = {"max_input_tokens": 128, "max_output_tokens": 4, "best_of": 2}
 ENDLESS = QUICK | {"profile.rounds": 1000}
 
@@ -96,7 +96,7 @@ def test_an_endpoint_is_profiled_on_request_with_fresh_full_length_prompts(serve
 
 
 def test_the_profiler_gives_way_to_a_person(serve, endpoint):
-    server = serve(QUICK | {"profile.most_in_flight": 10})
+    server = serve(QUICK | {"profile.max_in_flight": 10})
     waiting, go_on = threading.Event(), threading.Event()
 
     def slow(exchange):

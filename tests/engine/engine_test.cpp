@@ -360,5 +360,16 @@ TEST(Engine, RefusesWhatCanNeverRun) {
   EXPECT_TRUE(fails_with([&] { test::score(scorer, {{1}, {}}); }, "no tokens"));
 }
 
+TEST(Health, AStepThatHangsShowsItsAge) {
+  std::latch released(1);
+  Engine engine = watched_engine([&](const Step&) { released.wait(); });
+  EXPECT_EQ(engine.step_seconds(), 0);
+  test::Pending pending = start(engine, seeded(5, 1, 1));
+  while (engine.step_seconds() < 0.05) std::this_thread::yield();
+  released.count_down();
+  EXPECT_EQ(pending.result.get().ids[0].size(), 1U);
+  while (engine.step_seconds() > 0) std::this_thread::yield();
+}
+
 }  // namespace
 }  // namespace corral::engine

@@ -86,8 +86,9 @@ void check_formatter(std::string_view input) {
     throw invalid(problems[0]);
 
   check_fit(chat::render_prompt(conversation, formatter, budget, uneven_count), budget, templates);
-  check_kept(chat::truncate_conversation(conversation, formatter, budget, uneven_count),
-             conversation);
+  check_kept(
+      chat::truncate_conversation(conversation, formatter, budget, uneven_count).conversation,
+      conversation);
   const std::vector<std::string> replies{parts[7], parts.back()};
   for (const chat::Prompt& prompt :
        chat::render_scored(conversation, replies, formatter, budget, uneven_count)) {

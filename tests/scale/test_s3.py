@@ -98,17 +98,21 @@ def test_an_upload_that_is_torn_down_leaves_no_parts(serve, s3, relay, hub):
     assert s3.files(settings) == []
 
 
-def test_damaged_weights_in_the_bucket_are_never_served(serve, s3):
+@pytest.mark.parametrize("ending", [b"oops", b""])
+def test_damaged_weights_in_the_bucket_are_made_again(serve, s3, ending):
     settings = s3.new_settings()
     server = serve(settings, **s3.env)
     tiny = server.deploy("lab/tiny", generation_params=SHORT)
     server.stop()
     shutil.rmtree(server.data / "artifacts")
     weights = next(path for path in s3.files(settings) if path.endswith(".safetensors"))
-    s3.filer.put(weights, content=s3.filer.get(weights).content[:-4] + b"oops")
+    sound = s3.filer.get(weights).content
+    s3.filer.put(weights, content=sound[:-4] + ending)
     server.start()
-    refused = server.request("POST", f"/models/{tiny}/chat", HELLO)
-    assert "does not have the manifest's hash" in refused.text
+    eventually(lambda: server.log(tiny).count("status is now deployed") == 2)
+    assert "was damaged in the bucket" in server.output()
+    assert s3.filer.get(weights).content == sound
+    server.post(f"/models/{tiny}/chat", HELLO)
 
 
 def test_an_arena_moves_to_s3_without_fetching_again(serve, s3, hub):

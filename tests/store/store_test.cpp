@@ -1,6 +1,7 @@
 #include "base/system.h"
 #include "store/battles.h"
 #include "store/connect.h"
+#include "store/copy.h"
 #include "store/database.h"
 #include "store/submissions.h"
 #include "store/votes.h"
@@ -53,6 +54,33 @@ TEST_F(Store, VersionsAreCountedPerSlugAndAcrossReopening) {
   EXPECT_EQ(add("lab_model"), "lab-model_v2");
 }
 
+TEST_F(Store, AMigrationIsBackedUpFirstAndAllOrNothing) {
+  const std::string id = add("lab/model");
+  database_.reset();
+  const auto connect = [&] {
+    return url_ ? connect_postgres({*url_}) : open_sqlite(dir_.path() / "test.db");
+  };
+  const fs::path backups = dir_.path() / "backups";
+  back_up_if_old(*connect(), backups);
+  EXPECT_FALSE(fs::exists(backups));
+
+  std::vector<const char*> later(all_migrations().begin(), all_migrations().end());
+  const std::size_t today = later.size();
+  later.push_back("DELETE FROM submissions; SELECT * FROM absent");
+  back_up_if_old(*connect(), backups, later);
+  EXPECT_TRUE(
+      test::fails_with([&] { migrate(*connect(), later); }, "absent", ErrorKind::kInternal));
+  EXPECT_TRUE(find_submission(*connect(), id));
+
+  later.back() = "DELETE FROM submissions";
+  migrate(*connect(), later);
+  EXPECT_FALSE(find_submission(*connect(), id));
+  EXPECT_TRUE(test::fails_with([&] { reopen(); }, "run the newer version"));
+  const auto backup = read_sqlite(backups / ("format-" + std::to_string(today) + ".db"));
+  EXPECT_EQ(format_of(*backup), today);
+  EXPECT_TRUE(find_submission(*backup, id));
+}
+
 TEST_F(Store, AWriteThatFailsIsUndoneWithoutItsNeighbours) {
   const std::string id = add("a");
   int failures = 0;
@@ -87,8 +115,9 @@ TEST_F(Store, TalliesCountEachRatedVoteOnceAndMarkThoseSinceDeployment) {
                           .model_b = pair.first,
                           .is_blind = i != 1};
       insert_battle(sql, battle, {}, "", "");
-      record_vote(sql, battle, Winner::kB);
-      EXPECT_EQ(record_vote(sql, battle, Winner::kTie), Winner::kB);
+      EXPECT_TRUE(record_vote(sql, battle, Winner::kB));
+      EXPECT_FALSE(record_vote(sql, battle, Winner::kTie));
+      EXPECT_EQ(find_winner(sql, battle.id), Winner::kB);
     }
     set_excluded(sql, "troll", true);
     Submission redeployed = get_submission(sql, pair.first);

@@ -41,12 +41,12 @@ def eventually(check, timeout_s=180):
 
 
 class Server:
-    def __init__(self, folder, settings=None, env=None, command="serve"):
+    def __init__(self, folder, settings=None, env=None, command="serve", wrapper=()):
         self.data = folder / "data"
         self.output_file = folder / "server.log"
         settings = TEST_SETTINGS | (settings or {})
         self.database_url = settings.get("database.url")
-        self.command = [CORRAL, command, "--data", self.data]
+        self.command = [*wrapper, CORRAL, command, "--data", self.data]
         for key, value in settings.items():
             self.command += ["--set", f"{key}={value}"]
         merged = os.environ | {"CORRAL_ADMIN_KEY": ADMIN_KEY} | (env or {})
@@ -55,14 +55,18 @@ class Server:
         self.port = 0
         self.start()
 
-    def start(self):
+    def launch(self):
         with self.output_file.open("w") as output:
             self.process = subprocess.Popen(
                 [*self.command, "--port", str(self.port)],
                 env=self.env,
+                cwd=self.data.parent,
                 stdout=output,
                 stderr=output,
             )
+
+    def start(self):
+        self.launch()
         self.port = int(self.wait_for_output(r"listening on http://127.0.0.1:(\d+)")[1])
         self.url = f"http://127.0.0.1:{self.port}"
         self.http = httpx.Client(base_url=self.url, timeout=600, trust_env=False)
