@@ -1,4 +1,4 @@
-"""Starting Corral, and reading its memory from Linux's /proc."""
+"""Starting Corral, and reading its memory and time from Linux's /proc."""
 
 import os
 import re
@@ -16,6 +16,11 @@ def peak_memory_bytes(pid: int) -> int:
     """The most that was ever resident, mapped files included; 0 once the process has ended."""
     found = re.search(r"VmHWM:\s+(\d+) kB", Path(f"/proc/{pid}/status").read_text())
     return 1024 * int(found[1]) if found else 0
+
+
+def cpu_seconds(pid: int) -> float:
+    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
 
 def folder_bytes(folder: Path) -> int:
