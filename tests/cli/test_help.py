@@ -8,15 +8,8 @@ import pytest
 import tomllib
 
 from support.paths import CORRAL, ROOT
+from support.release import help_pages
 from support.server import corral
-
-
-def help_pages(*command):
-    page = corral(*command, "--help").stdout
-    yield " ".join(("corral", *command)), page
-    listed = page.partition("SUBCOMMANDS:")[2].partition("Examples:")[0]
-    for name in re.findall(r"^  (\S+)", listed, re.MULTILINE):
-        yield from help_pages(*command, name)
 
 
 @pytest.fixture(scope="module")

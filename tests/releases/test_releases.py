@@ -1,0 +1,80 @@
+"""What each release stored still opens whole, and what it offered is still there.
+
+Each folder here was written by freeze.py, and is never changed.
+"""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from support.battles import vote
+from support.release import interface_of
+from support.server import HELLO, corral
+
+RELEASES = sorted(found.parent for found in Path(__file__).parent.glob("*/arena.json"))
+assert RELEASES
+each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
+
+
+def differences(then, now, path=""):
+    """A later release may add fields, and nothing else."""
+    if isinstance(then, dict) and isinstance(now, dict):
+        for name in then:
+            yield from differences(then[name], now.get(name, ...), f"{path}.{name}")
+    elif isinstance(then, list) and isinstance(now, list) and len(then) == len(now):
+        for number, (old, new) in enumerate(zip(then, now, strict=True)):
+            yield from differences(old, new, f"{path}[{number}]")
+    elif now != (pytest.approx(then, rel=1e-4, abs=1e-6) if isinstance(then, float) else then):
+        yield f"{path} was {then!r}, and is {now!r}"
+
+
+@each_release
+@pytest.mark.parametrize("database", ["sqlite", "postgresql"])
+def test_its_data_folder_opens_whole(release, database, serve, hub, endpoint, request):
+    arena = json.loads((release / "arena.json").read_text())
+    server = serve(arena["settings"] | {"database.url": ""}, CORRAL_ADMIN_KEY=None)
+    server.stop()
+    shutil.rmtree(server.data)
+    shutil.copytree(release / "data", server.data)
+    if database == "postgresql":
+        server.database_url = request.getfixturevalue("postgres").new_database()
+        server.command += ["--set", f"database.url={server.database_url}"]
+        corral("migrate", "--data", server.data, "--set", f"database.url={server.database_url}")
+    server.key = arena["keys"]["admin"]
+    server.start()
+
+    for path, then in arena["views"].items():
+        if "leaderboard_rows" in then:
+            then.pop("timestamp", None)  # of the request
+        assert list(differences(then, server.get(path), path)) == []
+
+    reply = server.post("/v1/chat/completions", arena["greedy"], arena["keys"]["developer"])
+    assert reply["choices"][0]["message"]["content"] == arena["greedy_reply"]
+    assert not hub.downloads()
+    assert vote(server, {"battle_id": arena["unvoted"]}, "a", arena["keys"]["app"]).is_success
+    server.sql(
+        f"UPDATE submissions SET spec = replace(spec, '{arena['endpoint']}', '{endpoint.url}')"
+    )
+    server.post("/models/keyed_v1/chat", HELLO)
+    assert endpoint.requests[-1].headers["Authorization"] == "Bearer frozen-endpoint-key"
+    assert server.submit("ash", **endpoint.fields("ash")) == "ash_v2"
+
+
+@each_release
+def test_its_settings_file_is_taken(release):
+    corral("settings", "--config", release / "corral.toml")
+
+
+@each_release
+def test_its_commands_settings_routes_and_fields_are_still_there(release, server):
+    def by_subject(lines):
+        return {
+            subject: set(names.split()) for subject, names in (one.rsplit(":", 1) for one in lines)
+        }
+
+    now = by_subject(interface_of(server))
+    then = by_subject((release / "interface.txt").read_text().splitlines())
+    assert then.keys() <= now.keys()
+    assert {one: names - now[one] for one, names in then.items() if names - now[one]} == {}
