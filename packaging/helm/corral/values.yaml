@@ -27,6 +27,9 @@ hosts: []
 
 # Any of Corral's settings, by table. storage.url is needed.
 settings:
+  database:
+    # The copy would go to the pod's disk, which does not last. Back up before an upgrade.
+    backup_before_upgrade: false
   storage:
     url: ""
 

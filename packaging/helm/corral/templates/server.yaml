@@ -18,6 +18,8 @@ spec:
     spec:
       serviceAccountName: {{ .Release.Name }}
       enableServiceLinks: false
+      # After the requests have drained, a server still ends its work and gives up its lease.
+      terminationGracePeriodSeconds: {{ dig "server" "drain_s" 20 .Values.settings | ceil | add 30 }}
       nodeSelector: {{ toJson .Values.nodeSelector }}
       tolerations: {{ toJson .Values.tolerations }}
       imagePullSecrets: [{{ range .Values.imagePullSecrets }}{name: {{ . }}}, {{ end }}]
