@@ -144,19 +144,12 @@ def test_no_address_leads_out_of_the_allowed_endpoints(serve, endpoint, elsewher
     server = serve({"access.allowed_endpoints": f"{endpoint.url}/open"})
     key = server.new_key("dana", "developer")
     own, other = (one.url.removeprefix("http://") for one in (endpoint, elsewhere))
-    paths = [
-        "",
-        "/opener",
-        "/open/..",
-        "/open/%2e%2e",
-        "/open/..%2f..%2fx",
-        "/open/..;",
-        "/open%2f",
-    ]
+    paths = ["", "/opener", "/open/..", "/open/%2e%2e", "/open/..;", "/open%2f"]
     refused = {f"{endpoint.url}{path}/v1": 403 for path in paths}
     refused |= {f"{elsewhere.url}/open/v1": 403, f"https://{own}/open/v1": 403}
     malformed = [f"http://{own}@{other}/open", f"http://{other}#@{own}/open", f"//{own}/open"]
     malformed += [f"http://{own}\\@{other}/open", f"http://{own}/open/?", f"http://{own}/open/#"]
+    malformed += [f"http://{own}/open/..%2f..%2fx"]
     malformed += [f"{scheme}://{own}/open" for scheme in ("file", "ftp", "gopher")]
     for url, expected in (refused | {f"{url}/v1": 422 for url in malformed}).items():
         assert (
