@@ -4,7 +4,7 @@
 #include "base/log.h"
 #include "base/system.h"
 #include "base/text.h"
-#include "pipeline/resolve.h"
+#include "pipeline/critic.h"
 #include "serving/placement.h"
 #include "serving/remote.h"
 #include "serving/scores.h"

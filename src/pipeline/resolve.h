@@ -14,13 +14,6 @@ struct Asker {
   Secrets secrets;
 };
 
-// For the models that the settings name.
-Asker the_operator();
-
-// For a developer. The cause may name the operator's private repo, so it goes in the server's log.
-inline constexpr const char* kDefaultRewardFault =
-    "The default reward model cannot be had; the server's log has the cause.";
-
 struct Resolved {
   Weights weights;
   std::optional<chat::Formatter> trained_with;  // a head that Corral trained remembers it
@@ -41,12 +34,6 @@ net::Task<Resolved> resolve_weights(const Context& context, Asker asker, Wanted 
 // installed and can run the model, unless the native engine gets a GPU too; else that.
 net::Task<Resolved> resolve_on_best_platform(const Context& context, Asker asker, Wanted natively);
 
-// Whether workers of the other platforms get a GPU.
-bool has_gpus(const Context& context);
-
-// "fp8" where native workers are known to get a GPU that has it, else "int8".
-std::string best_native_quantization(const Context& context);
-
 struct ChosenFormatter {
   chat::Formatter formatter;
   std::string why;  // ends a sentence: "using ..."
@@ -54,8 +41,5 @@ struct ChosenFormatter {
 
 // For a model whose submitter gave none.
 ChosenFormatter choose_formatter(const Resolved& model);
-
-// `name` is a repo, a folder or a submission's id.
-net::Task<Critic> resolve_critic(const Context& context, Asker asker, std::string name);
 
 }  // namespace corral::pipeline

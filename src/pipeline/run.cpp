@@ -6,7 +6,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "pipeline/allowance.h"
-#include "pipeline/resolve.h"
+#include "pipeline/critic.h"
 #include "serving/placement.h"
 #include "serving/platforms.h"
 #include "store/evaluations.h"
