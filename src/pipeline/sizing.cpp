@@ -81,9 +81,10 @@ std::uint64_t read_other_facts(const Context& context, const artifacts::Inspecti
 void check_room(const Context& context, const Weights& weights, std::uint64_t artifact_bytes) {
   if (const std::uint64_t budget = serving::memory_budget_bytes(context.settings);
       weights.model.worker_memory_bytes > budget) {
+    const std::uint64_t needed_mb = (weights.model.worker_memory_bytes + (1 << 20) - 1) >> 20;
     throw invalid(concat("The model needs ", human_bytes(weights.model.worker_memory_bytes),
-                         " of memory, and workers may use only ", human_bytes(budget),
-                         " here (the setting workers.memory_mb)."));
+                         " of memory (", needed_mb, " MiB), and workers may use only ",
+                         budget >> 20, " MiB here (the setting workers.memory_mb)."));
   }
   if (context.artifacts.has(weights.artifact_id) || context.settings.uses_cluster()) return;
   std::uint64_t needed = artifact_bytes;

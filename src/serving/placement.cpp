@@ -59,8 +59,7 @@ runtime::WorkerSpec worker_spec(const Weights& weights, const Settings& settings
 }
 
 std::uint64_t memory_budget_bytes(const Settings& settings) {
-  if (const int set_mb = settings.workers.memory_mb; set_mb > 0)
-    return set_mb * std::uint64_t{1'000'000};
+  if (const std::uint64_t set_mb = settings.workers.memory_mb; set_mb > 0) return set_mb << 20;
   return settings.uses_cluster() ? UINT64_MAX : memory_bytes() / 5 * 4;
 }
 

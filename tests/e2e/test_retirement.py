@@ -86,7 +86,13 @@ def test_one_lucky_vote_does_not_take_the_title(serve, endpoint):
 
 def tiny_worker_mb(serve):
     refusal = serve({"workers.memory_mb": 1}).corral("submit", "lab/tiny", code=2).stderr
-    return int(re.search(r"needs (\d+) MB of memory", refusal)[1])
+    return int(re.search(r"of memory \((\d+) MiB\)", refusal)[1])
+
+
+def test_the_memory_that_a_refusal_names_is_just_enough(serve):
+    needed_mb = tiny_worker_mb(serve)
+    serve({"workers.memory_mb": needed_mb - 1}).corral("submit", "lab/tiny", code=2)
+    serve({"workers.memory_mb": needed_mb}).deploy("lab/tiny")
 
 
 def test_a_model_that_cannot_fit_beside_the_champion_holds_no_one_up(serve, hub):

@@ -132,7 +132,10 @@ def test_no_kill_loses_a_vote_strands_a_pipeline_or_leaves_an_orphan(
     check_finished(server, first.new)
     model = json.loads(server.sql(f"SELECT model FROM submissions WHERE id = '{first.new}'"))
     # Room for the judge, one model, its reward model and the profiler's copy; not for two models.
-    server.command += ["--set", f"workers.memory_mb={int(4.5e-6 * model['worker_memory_bytes'])}"]
+    server.command += [
+        "--set",
+        f"workers.memory_mb={int(4.5 * model['worker_memory_bytes']) >> 20}",
+    ]
     server.restart()
 
     voters = Voters(server, 2)
