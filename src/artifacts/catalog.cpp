@@ -24,31 +24,27 @@ bool Catalog::has(const std::string& id) const {
 }
 
 net::Task<bool> Catalog::look_for(std::string id) {
-  if (bucket_ && !id.empty() && !has(id)) {
-    const std::optional<Bucket::Stored> manifest =
-        co_await bucket_->look_at(artifact_key(id, kManifestFile));
-    if (manifest) in_bucket_.insert(id);
-  }
-  co_return has(id);
+  if (has(id)) co_return true;
+  co_return co_await look_again(std::move(id));
 }
 
 net::Task<bool> Catalog::look_again(std::string id) {
   if (bucket_ && !id.empty()) {
+    const bool was_known = has(id);  // or one that is found meanwhile would be forgotten
     const auto manifest = co_await bucket_->look_at(artifact_key(id, kManifestFile));
-    if (!manifest) in_bucket_.erase(id);
+    if (manifest) in_bucket_.insert(id);
+    if (!manifest && was_known) in_bucket_.erase(id);
   }
   co_return has(id);
 }
 
 net::Task<fs::path> Catalog::small_files(std::string id) {
-  const auto check = [](fs::path folder) {
-    return net::blocking([folder] { return discard_damage(folder, Part::kWithoutWeights); });
-  };
-  const std::optional<std::string> damage = co_await check(folder_.path(id));
-  if (folder_.has(id)) co_return folder_.path(id);
-  if (!bucket_) throw unavailable(damage.value_or("The artifact is missing."));
-  co_await check(folder_.tokenizer_path(id));
-  co_await pull_artifact(*bucket_, id, folder_.tokenizer_path(id), Part::kWithoutWeights);
+  constexpr Part kPart = Part::kWithoutWeights;
+  const bool needs_pull =
+      co_await net::blocking([&] { return folder_.needs_pull(id, kPart, bucket_.has_value()); });
+  if (!needs_pull) co_return folder_.path(id);
+  co_await net::blocking([&] { discard_damage(folder_.tokenizer_path(id), kPart); });
+  co_await pull_artifact(*bucket_, id, folder_.tokenizer_path(id), kPart);
   co_return folder_.tokenizer_path(id);
 }
 

@@ -19,11 +19,11 @@ class Catalog {
   // The fields of a job's request that say where artifacts are.
   [[nodiscard]] Json job_fields(const std::string& id) const;
 
-  // With a bucket, only those that `look_for` has found.
+  // With a bucket, only those that have been looked for and found.
   [[nodiscard]] bool has(const std::string& id) const;
   net::Task<bool> look_for(std::string id);
 
-  // Whether one that was found is still there.
+  // Asks the bucket even of one that was found.
   net::Task<bool> look_again(std::string id);
 
   // A folder here that holds the artifact's manifest and tokenizer, with their hashes checked.

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "base/error.h"
 #include "base/hash.h"
 #include "base/text.h"
 #include "checkpoint/inspect.h"
@@ -45,6 +46,13 @@ std::vector<std::string> FolderStore::ids() const {
     if (is_ours(entry)) ids.push_back(entry.filename());
   }
   return ids;
+}
+
+bool FolderStore::needs_pull(const std::string& id, Part part, bool has_bucket) const {
+  const std::optional<std::string> damage = discard_damage(path(id), part);
+  if (has(id)) return false;
+  if (!has_bucket) throw unavailable(damage.value_or("The artifact is missing."));
+  return true;
 }
 
 std::uint64_t FolderStore::commit(const std::string& id, Json facts) const {

@@ -25,6 +25,9 @@ class FolderStore {
   [[nodiscard]] fs::path path(const std::string& id) const { return root_ / "artifacts" / id; }
   [[nodiscard]] bool has(const std::string& id) const;
   [[nodiscard]] std::vector<std::string> ids() const;
+  // Whether the artifact is absent, once what is damaged in that part has been discarded. With no
+  // bucket to pull it from, that is an Error of kind kUnavailable.
+  [[nodiscard]] bool needs_pull(const std::string& id, Part part, bool has_bucket) const;
   // For all but the weights of an artifact that is in a bucket.
   [[nodiscard]] fs::path tokenizer_path(const std::string& id) const {
     return root_ / "tokenizers" / id;

@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/hash.h"
 #include "base/text.h"
 
 namespace corral {
@@ -128,6 +129,35 @@ bool is_disk_full(const std::exception& error) {
 void rename_durably(const fs::path& from, const fs::path& to) {
   if (::rename(from.c_str(), to.c_str()) != 0) throw_errno("write", to);
   File(fs::absolute(to).parent_path(), File::Mode::kRead).sync();
+}
+
+fs::path vacant_folder(const fs::path& named) {
+  std::error_code error;
+  fs::path folder = fs::weakly_canonical(fs::current_path() / named, error);
+  if (!folder.has_filename()) folder = folder.parent_path();
+  if (fs::exists(folder, error) && !(fs::is_directory(folder) && fs::is_empty(folder))) {
+    throw invalid(named.string() + " exists already and is not an empty folder; name a new one.");
+  }
+  fs::create_directories(folder.parent_path(), error);
+  if (error || ::access(folder.parent_path().c_str(), W_OK) != 0) {
+    throw invalid("Cannot make the folder " + named.string() + "; name one that you may write to.");
+  }
+  return folder;
+}
+
+void fill_folder(const fs::path& vacant, const std::function<void(const fs::path&)>& fill,
+                 fs::perms permissions) {
+  const fs::path part = vacant.string() + ".part-" + random_hex(4);
+  if (::mkdir(part.c_str(), static_cast<mode_t>(permissions)) != 0) throw_errno("create", part);
+  try {
+    fill(part);
+    File(part, File::Mode::kRead).sync();
+    rename_durably(part, vacant);  // fails if files have appeared there since
+  } catch (...) {
+    std::error_code ignored;
+    fs::remove_all(part, ignored);
+    throw;
+  }
 }
 
 TempDir::TempDir() {

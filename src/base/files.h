@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -49,6 +50,13 @@ bool is_disk_full(const std::exception& error);
 
 // Renames a file or folder and syncs the destination's parent.
 void rename_durably(const fs::path& from, const fs::path& to);
+
+// The absolute path of a folder that is empty or absent, with its parent made. Refuses any other.
+fs::path vacant_folder(const fs::path& named);
+
+// Has `fill` write in a folder beside the vacant one, which then takes its name: all or nothing.
+void fill_folder(const fs::path& vacant, const std::function<void(const fs::path&)>& fill,
+                 fs::perms permissions = fs::perms::all);
 
 // A new folder in the system's temporary directory, removed with its contents on destruction.
 class TempDir {

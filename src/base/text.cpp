@@ -120,6 +120,10 @@ std::string replaced(std::string text, std::string_view from, std::string_view t
   return changed;
 }
 
+std::size_t count_characters(std::string_view text) {
+  return std::ranges::count_if(text, [](char byte) { return (byte & 0xC0) != 0x80; });
+}
+
 std::string_view utf8_prefix(std::string_view text, std::size_t max_bytes) {
   if (text.size() <= max_bytes) return text;
   while (max_bytes > 0 && (text[max_bytes] & 0xC0) == 0x80) --max_bytes;

@@ -49,6 +49,8 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
 // With `to` in place of each `from`. An empty `from` is found nowhere.
 std::string replaced(std::string text, std::string_view from, std::string_view to);
 
+std::size_t count_characters(std::string_view text);
+
 // The longest start of `text` within `max_bytes` that splits no character.
 std::string_view utf8_prefix(std::string_view text, std::size_t max_bytes);
 

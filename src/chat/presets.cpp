@@ -72,7 +72,7 @@ const Preset& preset_named(std::string_view name) {
                        did_you_mean(name, names), "; the presets are ", join(names, ", "), "."));
 }
 
-const Preset* preset_shown_by(std::string_view chat_template) {
+const Preset& preset_for(std::string_view chat_template) {
   struct Markers {
     std::string_view preset, first, second;
   };
@@ -83,10 +83,10 @@ const Preset* preset_shown_by(std::string_view chat_template) {
   for (const auto& [preset, first, second] : kMarkers) {
     if (chat_template.find(first) != std::string_view::npos &&
         chat_template.find(second) != std::string_view::npos) {
-      return &preset_named(preset);
+      return preset_named(preset);
     }
   }
-  return nullptr;
+  return preset_named(kDefaultPreset);
 }
 
 }  // namespace corral::chat

@@ -1,4 +1,4 @@
-// Ready-made formatters. The references and pointers returned here last as long as the program.
+// Ready-made formatters. The references returned here last as long as the program.
 #pragma once
 
 #include <string>
@@ -24,7 +24,8 @@ const std::vector<Preset>& presets();
 // Throws an Error that lists the presets if there is none of that name.
 const Preset& preset_named(std::string_view name);
 
-// The preset whose markers appear in a model's Jinja chat template, or null. Nothing is executed.
-const Preset* preset_shown_by(std::string_view chat_template);
+// The preset whose markers appear in a model's Jinja chat template, else the default, which has
+// none. Nothing is executed.
+const Preset& preset_for(std::string_view chat_template);
 
 }  // namespace corral::chat

@@ -12,8 +12,6 @@
 namespace corral::chat {
 namespace {
 
-// Text longer than this for its budget is taken not to fit, and is neither built nor counted.
-constexpr std::size_t kMaxBytesPerToken = 64;
 // A search starts here, above any ordinary text, so that what fits is usually counted just once.
 constexpr std::size_t kFirstTryBytesPerToken = 6;
 // Tokens are nearly linear in length, so a few interpolations usually end a search. Bisection

@@ -44,12 +44,11 @@ class Closing {
 std::vector<Prompt> render_scored(const Conversation& conversation,
                                   std::span<const std::string> replies, const Formatter& formatter,
                                   std::size_t max_tokens, const TokenCounter& count) {
-  constexpr std::size_t kMostBytesPerToken = 64;
   const Closing closing(conversation, formatter);
   std::vector<std::string_view> kept;
   std::size_t reserved = 0;
   for (const std::string& whole : replies) {
-    std::string_view reply = utf8_prefix(whole, max_tokens * kMostBytesPerToken);
+    std::string_view reply = utf8_prefix(whole, max_tokens * kMaxBytesPerToken);
     std::size_t tokens = count(closing.after({}, reply));
     while (tokens > max_tokens / 2 && !reply.empty()) {
       reply = utf8_prefix(reply, reply.size() * (max_tokens / 2) / tokens);

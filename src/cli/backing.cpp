@@ -15,14 +15,10 @@ constexpr const char* kMovedNote = "moved-to-postgresql.txt";
 
 }  // namespace
 
-void make_private_folder(const fs::path& folder) {
+File lock_data_folder(const fs::path& folder) {
   std::error_code error;
   if (fs::create_directories(folder, error)) fs::permissions(folder, fs::perms::owner_all);
   if (error) throw invalid("Cannot create " + folder.string() + ": " + error.message() + ".");
-}
-
-File lock_data_folder(const fs::path& folder) {
-  make_private_folder(folder);
   File lock(folder / "server.lock", File::Mode::kAppend);
   if (!lock.try_lock()) throw conflict("Another Corral server is using " + folder.string() + ".");
   return lock;

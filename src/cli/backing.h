@@ -11,10 +11,8 @@
 
 namespace corral::cli {
 
-// Unless it exists. Only its owner may enter it.
-void make_private_folder(const fs::path& folder);
-
-// Two processes on one data folder would delete each other's work. It is made if need be.
+// Two processes on one data folder would delete each other's work. It is made if need be,
+// for its owner alone.
 File lock_data_folder(const fs::path& folder);
 
 // database.url, else CORRAL_DATABASE_URL. Empty for SQLite.

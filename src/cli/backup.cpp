@@ -1,7 +1,6 @@
 #include "cli/backup.h"
 
 #include "artifacts/folder_store.h"
-#include "base/hash.h"
 #include "base/log.h"
 #include "base/system.h"
 #include "cli/backing.h"
@@ -63,30 +62,21 @@ Json fill_backup(store::Sql& sql, const fs::path& data, const fs::path& folder, 
       copied += copy_artifact(from.path(id), to.path(id)) ? 1 : 0;
   }
   report["artifacts"] = copied;
-  File(folder, File::Mode::kRead).sync();
   return report;
 }
 
 }  // namespace
 
 Json back_up_arena(const Settings& settings, fs::path folder, bool with_models) {
-  folder = fs::weakly_canonical(fs::absolute(folder));
-  if (!folder.has_filename()) folder = folder.parent_path();
-  if (fs::exists(folder) && !(fs::is_directory(folder) && fs::is_empty(folder))) {
-    throw invalid(folder.string() + " exists already; name a new folder.");
-  }
   const std::unique_ptr<store::Sql> sql = connect_for_backup(settings);
-  const fs::path part = folder.string() + ".part-" + random_hex(4);
-  make_private_folder(part);
-  try {
-    Json report = fill_backup(*sql, settings.server.data, part, with_models);
-    rename_durably(part, folder);
-    report["folder"] = folder;
-    return report;
-  } catch (...) {
-    fs::remove_all(part);
-    throw;
-  }
+  folder = vacant_folder(folder);
+  Json report;
+  const auto fill = [&](const fs::path& part) {
+    report = fill_backup(*sql, settings.server.data, part, with_models);
+  };
+  fill_folder(folder, fill, fs::perms::owner_all);
+  report["folder"] = folder;
+  return report;
 }
 
 }  // namespace corral::cli

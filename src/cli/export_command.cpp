@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "cli/api_client.h"
 #include "cli/client_commands.h"
+#include "domain/request.h"
 #include "formats/csv.h"
 
 namespace corral::cli {
@@ -88,14 +89,7 @@ void export_submission(const Arguments& arguments) {
     throw invalid(concat(cell(record["submission_id"]), " is a blend; export its members: ",
                          join(record["submissions"].get<std::vector<std::string>>(), ", "), "."));
   }
-  Json submission;
-  for (const char* field :
-       {"model_repo", "model_name", "platform", "quantization", "formatter", "generation_params",
-        "endpoint_url", "endpoint_model", "endpoint_api", "tokenizer_repo"}) {
-    if (!record.value(field, Json()).is_null()) submission[field] = record[field];
-  }
-  // A model with no name of its own shows its id, which spells out its repo.
-  if (record["model_name"] == record["submission_id"]) submission.erase("model_name");
+  Json submission = submission_body_in(record);
   // Another server's default has templates of its own.
   if (const auto reward = optional_string(record, "submitted_reward_repo");
       reward && reward != "default") {

@@ -171,6 +171,18 @@ SubmissionRequest parse_submission_request(const Json& body, const GenerationLim
   return RequestReader(body, limits).read();
 }
 
+Json submission_body_in(const Json& record) {
+  Json body;
+  for (const char* field :
+       {"model_repo", "model_name", "platform", "quantization", "formatter", "generation_params",
+        "endpoint_url", "endpoint_model", "endpoint_api", "tokenizer_repo"}) {
+    if (const Json& value = member(record, field); !value.is_null()) body[field] = value;
+  }
+  // A model with no name of its own shows its id, which spells out its repo.
+  if (record.at("model_name") == record.at("submission_id")) body.erase("model_name");
+  return body;
+}
+
 Spec parse_blend_request(const Json& body) { return RequestReader(body, {}).read_blend(); }
 
 }  // namespace corral

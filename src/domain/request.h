@@ -27,6 +27,10 @@ struct SubmissionRequest {
 // Throws a kInvalid Error that names every field at fault.
 SubmissionRequest parse_submission_request(const Json& body, const GenerationLimits& limits);
 
+// The fields of a record that a submission's body takes as they are. The reward model's are not
+// among them.
+Json submission_body_in(const Json& record);
+
 // The body of a blend: `submissions`, and perhaps `model_name`.
 Spec parse_blend_request(const Json& body);
 

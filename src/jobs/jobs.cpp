@@ -80,9 +80,7 @@ class Job {
   }
 
   void pull() {
-    const auto damage = artifacts::discard_damage(store_.path(id_), artifacts::Part::kWhole);
-    if (store_.has(id_)) return;
-    if (!request_.contains("s3")) throw unavailable(damage.value_or("The artifact is missing."));
+    if (!store_.needs_pull(id_, artifacts::Part::kWhole, request_.contains("s3"))) return;
     with_bucket([&](artifacts::Bucket& bucket) {
       return artifacts::pull_artifact(bucket, id_, store_.path(id_), artifacts::Part::kWhole);
     });

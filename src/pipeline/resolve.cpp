@@ -106,12 +106,11 @@ net::Task<Resolved> resolve_on_best_platform(const Context& context, Asker asker
 
 ChosenFormatter choose_formatter(const Resolved& model) {
   if (model.trained_with) return {*model.trained_with, "using the one that it was trained with"};
-  const chat::Preset* shown =
-      model.chat_template ? chat::preset_shown_by(*model.chat_template) : nullptr;
-  const chat::Preset& preset = shown != nullptr ? *shown : chat::preset_named(chat::kDefaultPreset);
+  const chat::Preset& preset = chat::preset_for(model.chat_template.value_or(""));
+  const bool is_shown = preset.name != chat::kDefaultPreset;
   return {preset.formatter,
           concat("using ", preset.name,
-                 shown != nullptr ? ", which the model's chat template shows" : ", the default")};
+                 is_shown ? ", which the model's chat template shows" : ", the default")};
 }
 
 }  // namespace corral::pipeline

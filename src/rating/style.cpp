@@ -9,12 +9,10 @@
 namespace corral::rating {
 namespace {
 
-// Added to both lengths, so that "Yes." against "Yes, I do." is no difference.
-constexpr double kLengthPadding = 20;
-
-double count_characters(std::string_view text) {
-  return static_cast<double>(
-      std::ranges::count_if(text, [](unsigned char byte) { return (byte & 0xC0) != 0x80; }));
+// Padded, so that "Yes." against "Yes, I do." is no difference.
+double padded_length(std::string_view reply) {
+  constexpr double kPaddingCharacters = 20;
+  return static_cast<double>(count_characters(reply)) + kPaddingCharacters;
 }
 
 // The length of a heading's or a list item's marker at the start of a line; 0 if there is none.
@@ -65,8 +63,7 @@ int steps_between(double a, double b, double ratio_per_step) {
 }  // namespace
 
 Style style_between(std::string_view reply_a, std::string_view reply_b) {
-  return {steps_between(count_characters(reply_a) + kLengthPadding,
-                        count_characters(reply_b) + kLengthPadding, 1.5),
+  return {steps_between(padded_length(reply_a), padded_length(reply_b), 1.5),
           steps_between(count_markdown(reply_a) + 1, count_markdown(reply_b) + 1, 2)};
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "engine/sampling_rules.h"
 #include "serving/placement.h"
 #include "serving/platforms.h"
 #include "serving/remote.h"
@@ -174,7 +175,7 @@ net::Task<std::vector<chat::Candidate>> Replier::generate_on_worker(const Submis
   }
   const std::string worker = options.full_length_on.value_or(worker_name(submission.weights()));
   // Greedy candidates are all alike, and vLLM refuses to make more than one.
-  const bool is_greedy = params.temperature < 1e-5;
+  const bool is_greedy = engine::is_greedy({.temperature = static_cast<float>(params.temperature)});
   std::vector<chat::Candidate> candidates;
   for (int left = params.best_of; left > 0;
        left = params.best_of - static_cast<int>(candidates.size())) {

@@ -108,9 +108,7 @@ class StateReader {
 Backbone::Backbone(BackboneOptions options)
     : options_(std::move(options)), tokenizer_(options_.folder) {
   if (!options_.formatter) {
-    const chat::Preset* shown = chat::preset_shown_by(tokenizer_.chat_template().value_or(""));
-    options_.formatter =
-        (shown != nullptr ? *shown : chat::preset_named(chat::kDefaultPreset)).formatter;
+    options_.formatter = chat::preset_for(tokenizer_.chat_template().value_or("")).formatter;
   }
   options_.load.headless = true;
   options_.load.pad_id = choose_pad_id(options_.folder, tokenizer_);

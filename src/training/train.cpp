@@ -1,13 +1,10 @@
 #include "training/train.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <cmath>
 #include <map>
 #include <numeric>
 
-#include "base/hash.h"
 #include "base/text.h"
 #include "domain/opening.h"
 #include "training/holdout.h"
@@ -17,21 +14,6 @@ namespace {
 
 // Above 0 where a rule gets the example at this position right.
 using Margin = std::function<double(std::size_t)>;
-
-// The absolute path, with its parent made.
-fs::path vacant_folder(const fs::path& named) {
-  std::error_code error;
-  fs::path folder = fs::weakly_canonical(fs::current_path() / named, error);
-  if (!folder.has_filename()) folder = folder.parent_path();
-  if (fs::exists(folder, error) && !(fs::is_directory(folder) && fs::is_empty(folder))) {
-    throw invalid(named.string() + " exists and is not an empty folder; name a new one.");
-  }
-  fs::create_directories(folder.parent_path(), error);
-  if (error || ::access(folder.parent_path().c_str(), W_OK) != 0) {
-    throw invalid("Cannot make the folder " + named.string() + "; name one that you may write to.");
-  }
-  return folder;
-}
 
 template <typename Example>
 Split split_examples(const std::vector<Example>& examples, const Options& options) {
@@ -86,17 +68,10 @@ class Trainer {
 
   Json save(const std::vector<checkpoint::Label>& head) {
     describe_split();
-    const fs::path part = destination_.string() + ".part-" + random_hex(4);
-    fs::create_directory(part);
-    try {
+    fill_folder(destination_, [&](const fs::path& part) {
       backbone_.save(head, part);
       write_file(part / "training_report.json", dump_json(report_) + "\n");
-      rename_durably(part, destination_);  // fails if files have appeared there since
-    } catch (...) {
-      std::error_code ignored;
-      fs::remove_all(part, ignored);
-      throw;
-    }
+    });
     return report_;
   }
 

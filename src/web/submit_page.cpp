@@ -10,14 +10,8 @@ namespace {
 
 // The part of a record that a submission's body takes.
 Json resubmitted(const Json& record, const Submission& original, bool is_own) {
-  Json body;
+  Json body = submission_body_in(record);
   body["generation_params"] = known_settings(record, "generation_params");
-  for (const char* name : {"model_repo", "platform", "quantization", "formatter", "endpoint_url",
-                           "endpoint_model", "endpoint_api", "tokenizer_repo"}) {
-    if (!record.value(name, Json()).is_null()) body[name] = record[name];
-  }
-  if (record.at("model_name") != record.at("submission_id"))
-    body["model_name"] = record["model_name"];
   // What others see of a folder or a private repo is no name to submit.
   const auto is_known = [&](const Source& source) {
     return is_own || !(source.is_private || source.is_folder());
@@ -120,16 +114,15 @@ net::Task<Json> prompt_preview(const Visit& visit) {
       optional_string(body, is_remote ? "tokenizer_repo" : "model_repo").value_or("");
   const auto roster = co_await visit.services.insights.roster();
   const Submission* lender = tokenizer_lender(visit, *roster, repo);
-  const chat::Preset* shown = nullptr;
+  std::string chat_template;
   if (lender != nullptr && services.artifacts.has(lender->artifact_id)) {
     draft.artifact_id = lender->artifact_id;
     if (!is_remote) draft.model.context_length = lender->model.context_length;
     const auto tokenizer = co_await services.models.tokenizer_of(draft.artifact_id);
-    shown = chat::preset_shown_by(tokenizer.value().chat_template().value_or(""));
+    chat_template = tokenizer.value().chat_template().value_or("");
   }
   if (!request.has_formatter) {
-    const chat::Preset& preset =
-        shown != nullptr ? *shown : chat::preset_named(chat::kDefaultPreset);
+    const chat::Preset& preset = chat::preset_for(chat_template);
     draft.spec.formatter = preset.formatter;
     reply["preset"] = preset.name;
   }

@@ -5,15 +5,12 @@
 
 #include "base/clock.h"
 #include "base/hash.h"
+#include "base/text.h"
 #include "worker/completion_request.h"
 #include "worker/job.h"
 
 namespace corral::worker {
 namespace {
-
-std::size_t count_characters(const std::string& text) {
-  return std::ranges::count_if(text, [](char byte) { return (byte & 0xC0) != 0x80; });
-}
 
 Json stop_reason_of(const GeneratedToken& token) {
   if (const auto* word = std::get_if<std::string>(&token.stop_reason)) return *word;

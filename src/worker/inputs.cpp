@@ -4,14 +4,13 @@
 #include <limits>
 
 #include "base/error.h"
+#include "base/segment.h"
 #include "base/text.h"
 #include "engine/engine.h"
 
 namespace corral::worker {
 TokenIds encode_input(const std::string& text, const std::string& name, const Model& model,
                       tokenizer::Specials specials) {
-  // Tokenizing megabytes takes seconds, and real text has about 4 bytes to a token.
-  constexpr std::size_t kMaxBytesPerToken = 64;
   if (text.size() > kMaxBytesPerToken * model.summary.context_length) {
     throw invalid(concat(name, " is ", human_bytes(text.size()),
                          " of text, too long for the model's context of ",

@@ -24,6 +24,22 @@ TEST(Hash, FilesMatchSha256sumAndGitHashObject) {
   EXPECT_EQ(git_blob_sha1_file(dir.path() / "a"), "ce013625030ba8dba906f756967f9e9ca394464a");
 }
 
+TEST(Files, AFolderIsFilledWhollyOrNotAtAll) {
+  const TempDir dir;
+  const fs::path folder = vacant_folder(dir.path() / "made" / "new" / "");
+  const auto fill = [](const fs::path& part) { write_file(part / "a", "a"); };
+  const auto fail = [&](const fs::path& part) {
+    fill(part);
+    throw invalid("Halfway.");
+  };
+  EXPECT_TRUE(fails_with([&] { fill_folder(folder, fail); }, "Halfway"));
+  EXPECT_TRUE(fs::is_empty(dir.path() / "made"));
+  fill_folder(folder, fill, fs::perms::owner_all);
+  EXPECT_EQ(read_file(dir.path() / "made/new/a"), "a");
+  EXPECT_EQ(fs::status(folder).permissions(), fs::perms::owner_all);
+  EXPECT_TRUE(fails_with([&] { vacant_folder(folder); }, "not an empty folder"));
+}
+
 TEST(Files, ErrorsNameThePathAndTheCause) {
   const TempDir dir;
   EXPECT_TRUE(fails_with([&] { read_file(dir.path() / "gone"); }, "gone: No such file"));

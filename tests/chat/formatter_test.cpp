@@ -64,16 +64,13 @@ TEST(Presets, AnUnknownNameListsThem) {
 }
 
 TEST(Presets, AreRecognisedByTheirMarkers) {
-  const auto shown = [](std::string_view chat_template) {
-    const Preset* preset = preset_shown_by(chat_template);
-    return preset != nullptr ? preset->name : "none";
-  };
+  const auto shown = [](std::string_view chat_template) { return preset_for(chat_template).name; };
   EXPECT_EQ(shown(read_file(test::real_model_dir() / "tokenizer_config.json")), "chatml");
   EXPECT_EQ(shown("{{ '<|start_header_id|>' + m.role + '<|eot_id|>' }}"), "llama3");
   EXPECT_EQ(shown("{{ '[INST] ' + m.content + ' [/INST]' }}"), "mistral");
   EXPECT_EQ(shown("{{ 'USER: ' + m.content }}{{ 'ASSISTANT:' }}"), "vicuna");
-  EXPECT_EQ(shown("{{ '<start_of_turn>' + m.role }}"), "none");
-  EXPECT_EQ(shown(""), "none");
+  EXPECT_EQ(shown("{{ '<start_of_turn>' + m.role }}"), kDefaultPreset);
+  EXPECT_EQ(shown(""), kDefaultPreset);
 }
 
 }  // namespace
