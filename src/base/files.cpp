@@ -7,7 +7,6 @@
 
 #include <array>
 #include <cerrno>
-#include <cstdlib>
 #include <system_error>
 #include <utility>
 
@@ -158,17 +157,6 @@ void fill_folder(const fs::path& vacant, const std::function<void(const fs::path
     fs::remove_all(part, ignored);
     throw;
   }
-}
-
-TempDir::TempDir() {
-  std::string name = (fs::temp_directory_path() / "corral-XXXXXX").string();
-  if (::mkdtemp(name.data()) == nullptr) throw_errno("create", name);
-  path_ = name;
-}
-
-TempDir::~TempDir() {
-  std::error_code ignored;
-  fs::remove_all(path_, ignored);
 }
 
 }  // namespace corral

@@ -58,17 +58,4 @@ fs::path vacant_folder(const fs::path& named);
 void fill_folder(const fs::path& vacant, const std::function<void(const fs::path&)>& fill,
                  fs::perms permissions = fs::perms::all);
 
-// A new folder in the system's temporary directory, removed with its contents on destruction.
-class TempDir {
- public:
-  TempDir();
-  TempDir(const TempDir&) = delete;
-  TempDir& operator=(const TempDir&) = delete;
-  ~TempDir();
-  [[nodiscard]] const fs::path& path() const { return path_; }
-
- private:
-  fs::path path_;
-};
-
 }  // namespace corral

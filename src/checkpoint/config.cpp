@@ -238,7 +238,6 @@ ModelSummary ModelConfig::summary() const {
   return {.architecture = name,
           .parameters = parameters,
           .context_length = architecture.context,
-          .vocab_size = architecture.vocab,
           .is_classifier = architecture.labels > 0,
           .labels = architecture.labels};
 }

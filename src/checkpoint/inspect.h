@@ -31,7 +31,6 @@ struct ModelSummary {
   std::string architecture;  // "LlamaForCausalLM"
   std::uint64_t parameters = 0;
   int context_length = 0;  // the longest sequence that the engine runs
-  int vocab_size = 0;      // rows of the embedding
   bool is_classifier = false;
   int labels = 0;  // a classifier's scores for each sequence
 };

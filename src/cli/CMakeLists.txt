@@ -1,5 +1,5 @@
 corral_library(cli_core GLUE
-  SOURCES command.cpp table.cpp terminal.cpp
+  SOURCES command.cpp json_output.cpp table.cpp terminal.cpp
   PUBLIC corral_base
   PRIVATE CLI11::CLI11 PkgConfig::utf8proc)
 

@@ -2,7 +2,7 @@
 
 #include "base/system.h"
 #include "base/text.h"
-#include "cli/client_commands.h"
+#include "cli/json_output.h"
 #include "domain/settings.h"
 #include "net/client.h"
 #include "net/url.h"

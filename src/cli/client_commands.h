@@ -3,7 +3,6 @@
 
 #include <vector>
 
-#include "base/json.h"
 #include "cli/command.h"
 
 namespace corral::cli {
@@ -23,13 +22,6 @@ std::vector<Command> decision_commands();
 std::vector<Command> admin_commands();
 
 inline const Option kIdOption{"ID", "A submission's id", Option::kRequired};
-inline const Option kJsonOption{"--json", "Print JSON", Option::kFlag};
 inline const Option kWaitOption{"--wait", "Show progress until it is deployed", Option::kFlag};
-
-// A value as a table shows it: a string bare, and null as "-".
-std::string cell(const Json& value);
-
-// Prints `value` if --json was given, and says whether it did.
-bool print_json_if_asked(const Arguments& arguments, const Json& value);
 
 }  // namespace corral::cli

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "cli/api_client.h"
 #include "cli/client_commands.h"
+#include "cli/json_output.h"
 #include "cli/table.h"
 
 namespace corral::cli {

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "cli/api_client.h"
 #include "cli/client_commands.h"
+#include "cli/json_output.h"
 #include "domain/request.h"
 #include "formats/csv.h"
 

@@ -1,6 +1,7 @@
 #include <iostream>
 
 #include "cli/client_commands.h"
+#include "cli/json_output.h"
 #include "cli/wait.h"
 
 namespace corral::cli {

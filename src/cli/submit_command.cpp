@@ -6,6 +6,7 @@
 #include "base/system.h"
 #include "base/text.h"
 #include "cli/client_commands.h"
+#include "cli/json_output.h"
 #include "cli/sweep.h"
 #include "cli/wait.h"
 #include "formats/submission_file.h"

@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "chat/presets.h"
 #include "cli/api_client.h"
-#include "cli/client_commands.h"
+#include "cli/json_output.h"
 #include "cli/model_folder.h"
 #include "cli/table.h"
 #include "cli/terminal.h"

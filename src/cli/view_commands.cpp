@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "cli/api_client.h"
 #include "cli/client_commands.h"
+#include "cli/json_output.h"
 #include "cli/table.h"
 
 namespace corral::cli {
@@ -115,17 +116,6 @@ void leaderboard(const Arguments& arguments) {
 }
 
 }  // namespace
-
-std::string cell(const Json& value) {
-  if (value.is_null()) return "-";
-  return value.is_string() ? value.get<std::string>() : dump_json(value);
-}
-
-bool print_json_if_asked(const Arguments& arguments, const Json& value) {
-  if (!arguments.has("--json")) return false;
-  std::cout << printable_json(dump_json(value, 2)) << '\n' << std::flush;
-  return true;
-}
 
 std::vector<Command> view_commands() {
   return {

@@ -3,6 +3,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "support/support.h"
+#include "support/temp_dir.h"
 
 namespace corral {
 namespace {
@@ -17,7 +18,7 @@ TEST(Clock, PacificDateFollowsSummerTime) {
 }
 
 TEST(Hash, FilesMatchSha256sumAndGitHashObject) {
-  const TempDir dir;
+  const test::TempDir dir;
   write_file(dir.path() / "a", "hello\n");
   EXPECT_EQ(sha256_file(dir.path() / "a"),
             "5891b5b522d5df086d0ff0b110fbd9d21bb4fc7163af34d08286a2e846f6be03");
@@ -25,7 +26,7 @@ TEST(Hash, FilesMatchSha256sumAndGitHashObject) {
 }
 
 TEST(Files, AFolderIsFilledWhollyOrNotAtAll) {
-  const TempDir dir;
+  const test::TempDir dir;
   const fs::path folder = vacant_folder(dir.path() / "made" / "new" / "");
   const auto fill = [](const fs::path& part) { write_file(part / "a", "a"); };
   const auto fail = [&](const fs::path& part) {
@@ -41,7 +42,7 @@ TEST(Files, AFolderIsFilledWhollyOrNotAtAll) {
 }
 
 TEST(Files, ErrorsNameThePathAndTheCause) {
-  const TempDir dir;
+  const test::TempDir dir;
   EXPECT_TRUE(fails_with([&] { read_file(dir.path() / "gone"); }, "gone: No such file"));
   write_file(dir.path() / "big", "12345");
   EXPECT_TRUE(fails_with([&] { read_file(dir.path() / "big", 4); }, "big is larger"));

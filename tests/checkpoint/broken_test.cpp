@@ -6,6 +6,7 @@
 #include "checkpoint/quantize.h"
 #include "model_folder.h"
 #include "support/support.h"
+#include "support/temp_dir.h"
 
 namespace corral::checkpoint {
 namespace {
@@ -19,7 +20,7 @@ const std::string kUp = "model.layers.1.mlp.up_proj.weight";
 
 testing::AssertionResult quantizer_refuses(const ModelCopy& model, std::string_view words,
                                            const fs::path& adapter = {}) {
-  const TempDir parent;
+  const test::TempDir parent;
   const auto run = [&] {
     quantize(model.path(), parent.path() / "out", Quantization::kInt8, {}, adapter);
   };

@@ -11,6 +11,7 @@
 #include "base/json.h"
 #include "checkpoint/safetensors.h"
 #include "engine/harness.h"
+#include "support/temp_dir.h"
 
 namespace corral::test {
 

@@ -7,6 +7,7 @@
 #include "checkpoint/load.h"
 #include "model_folder.h"
 #include "support/support.h"
+#include "support/temp_dir.h"
 
 namespace corral::checkpoint {
 namespace {
@@ -30,7 +31,7 @@ TEST(Int8, RoundsEachWeightToWithinHalfItsGroupsStep) {
 class Artifact : public testing::Test {
  protected:
   const test::ModelCopy source_{"llama3"};
-  const TempDir parent_;
+  const test::TempDir parent_;
   const fs::path folder_ = parent_.path() / "artifact";
 };
 

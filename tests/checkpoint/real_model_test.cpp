@@ -10,6 +10,7 @@
 #include "engine/harness.h"
 #include "formats/csv.h"
 #include "support/support.h"
+#include "support/temp_dir.h"
 #include "tokenizer/tokenizer.h"
 
 namespace corral::checkpoint {
@@ -56,7 +57,7 @@ TEST(RealModel, Int8PerplexityIsWithinOnePercentOfFullPrecision) {
   const fs::path file = test::shared_dir() / "data/persona-chat/Synthetic-Persona-Chat_test.csv";
   if (!fs::exists(file)) GTEST_SKIP() << file << " is absent";
   const auto chats = persona_chats(file);
-  const TempDir artifact;
+  const test::TempDir artifact;
   const QuantizeReport report =
       quantize(test::real_model_dir(), artifact.path(), Quantization::kInt8);
   EXPECT_EQ(report.parameters, 134'515'008U);

@@ -4,6 +4,7 @@
 #include "checkpoint/quantize.h"
 #include "engine/reference_backend.h"
 #include "model_folder.h"
+#include "support/temp_dir.h"
 
 namespace corral::checkpoint {
 namespace {
@@ -56,7 +57,7 @@ TEST_P(Generator, AnArtifactIsTheSameModel) {
   const test::ModelCopy source(GetParam());
   for (const Quantization quantization : {Quantization::kNone, Quantization::kInt8}) {
     const bool int8 = quantization == Quantization::kInt8;
-    const TempDir artifact;
+    const test::TempDir artifact;
     EXPECT_EQ(quantize(source.path(), artifact.path(), quantization).parameters,
               expected_["parameters"]);
     EXPECT_TRUE(test::all_near(test::outputs_of(artifact.path(), prompt_, int8),
@@ -83,7 +84,7 @@ TEST(Reference, AMergedLoraMatches) {
   for (const char* name : {"llama-lora", "gpt2-lora"}) {
     const Json expected = expected_for(name);
     const test::ModelCopy base(name);
-    const TempDir merged;
+    const test::TempDir merged;
     quantize(base.path(), merged.path(), Quantization::kNone, {}, base.path() / "adapter");
     EXPECT_TRUE(logits_match(test::outputs_of(merged.path(), expected["prompt"]), expected))
         << name;
@@ -124,7 +125,7 @@ TEST(Reference, ATiedModelMayShipAHead) {
   const Json expected = expected_for("qwen2");
   const test::ModelCopy trained("qwen2");
   trained.patch({{"tie_word_embeddings", true}});
-  const TempDir artifact;
+  const test::TempDir artifact;
   quantize(trained.path(), artifact.path(), Quantization::kNone);
   EXPECT_TRUE(logits_match(test::outputs_of(artifact.path(), expected["prompt"]), expected));
 }

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "base/files.h"
+#include "support/temp_dir.h"
 
 namespace corral::test {
 

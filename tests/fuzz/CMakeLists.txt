@@ -3,7 +3,7 @@ corral_library(fuzz_targets
           tokenizer_targets.cpp
   PUBLIC corral_base
   PRIVATE corral_chat corral_checkpoint corral_formats_submission corral_formats_votes corral_net
-          corral_tokenizer)
+          corral_temp_dir corral_tokenizer)
 target_compile_options(corral_fuzz_targets PRIVATE -O0)
 
 corral_test(fuzz SOURCES property_test.cpp USES corral_fuzz_targets)

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "support/temp_dir.h"
 
 namespace corral::fuzz {
 
@@ -42,7 +43,7 @@ std::vector<std::string> parts_of(std::string_view input, std::size_t count) {
 }
 
 fs::path saved(const std::string& name, std::string_view bytes) {
-  static const TempDir kFolder;
+  static const test::TempDir kFolder;
   fs::path path = kFolder.path() / name;
   fs::remove(path);  // some file systems sync a file that is written over
   File(path, File::Mode::kCreate).write(bytes);

@@ -6,6 +6,7 @@
 #include "store/submissions.h"
 #include "store/votes.h"
 #include "support/support.h"
+#include "support/temp_dir.h"
 
 namespace corral::store {
 namespace {
@@ -42,7 +43,7 @@ class Store : public testing::Test {
     }));
   }
 
-  TempDir dir_;
+  test::TempDir dir_;
   std::optional<std::string> url_ = env("CORRAL_TEST_DATABASE");
   std::optional<Database> database_;
 };
