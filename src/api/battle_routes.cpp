@@ -47,7 +47,7 @@ net::Task<net::Response> cast_vote(const Services& services, const net::Request&
   const arena::Revealed models =
       co_await services.battles.vote(opener.name, request.params.at("id"), *winner);
   Json reply;
-  for (const auto& [side, model] : {std::pair("a", &models.a), std::pair("b", &models.b)}) {
+  for (const auto& [side, model] : {std::pair("a", models.a), std::pair("b", models.b)}) {
     const std::string id = id_seen_by(services, *model, opener.viewer);
     reply["models"][side] = id;
     reply["names"][side] = model->spec.model_name.empty() ? id : model->spec.model_name;

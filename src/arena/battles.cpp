@@ -69,10 +69,10 @@ net::Task<Revealed> Battles::vote(std::string opener, std::string battle_id, Win
     if (found->opener != vault_.pseudonym(opener)) {
       throw forbidden("Only whoever opened a battle can vote on it.");
     }
-    is_new = store::record_vote(sql, *found, winner);
-    const Winner stands = is_new ? winner : store::find_winner(sql, battle_id).value();
-    if (stands != winner)
-      throw conflict("This battle already has the vote '" + name_of(stands) + "'.");
+    const std::optional<Winner> earlier = store::record_vote(sql, *found, winner);
+    if (earlier && earlier != winner)
+      throw conflict("This battle already has the vote '" + name_of(*earlier) + "'.");
+    is_new = !earlier;
     return *std::move(found);
   });
   if (is_new) ++counts_.votes[winner];
@@ -83,12 +83,13 @@ net::Task<Revealed> Battles::vote(std::string opener, std::string battle_id, Win
 }
 
 // A submission's names never change, so any copy of it will do.
-net::Task<Submission> Battles::contestant(std::string id) {
-  const std::vector<Submission>& known = lineups_.last().entrants;
-  const auto found = std::ranges::find(known, id, &Submission::id);
-  if (found != known.end()) co_return *found;
-  co_return co_await database_.read(
-      [&](store::Sql& sql) { return store::get_submission(sql, id); });
+net::Task<std::shared_ptr<const Submission>> Battles::contestant(std::string id) {
+  const std::shared_ptr<const Lineup> lineup = lineups_.last();
+  const auto found = std::ranges::find(lineup->entrants, id, &Submission::id);
+  if (found != lineup->entrants.end()) co_return std::shared_ptr<const Submission>(lineup, &*found);
+  co_return co_await database_.read([&](store::Sql& sql) {
+    return std::make_shared<const Submission>(store::get_submission(sql, id));
+  });
 }
 
 bool Battles::is_battle_turn() {

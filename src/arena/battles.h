@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <random>
 #include <string>
 
@@ -23,8 +24,8 @@ struct OpenedBattle {
 
 // Who fought, as a vote reveals it.
 struct Revealed {
-  Submission a;
-  Submission b;
+  std::shared_ptr<const Submission> a;
+  std::shared_ptr<const Submission> b;
 };
 
 // Since this process started.
@@ -67,7 +68,7 @@ class Battles {
   };
 
   Match choose(const Lineup& lineup);
-  net::Task<Submission> contestant(std::string id);
+  net::Task<std::shared_ptr<const Submission>> contestant(std::string id);
   net::Task<Side> reply(const Submission& submission, const chat::Conversation& conversation,
                         double timeout_s);
   void rest_after_failure(const std::string& id, bool was_refused);

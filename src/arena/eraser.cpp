@@ -32,7 +32,7 @@ net::Task<Erased> Eraser::erase(std::string voter) {
   Erased erased;
   for (const store::Texts texts : {store::Texts::kOfBattles, store::Texts::kOfFeedback}) {
     for (std::int64_t count = kErasedAtOnce; count == kErasedAtOnce;) {
-      count = co_await database_.write(
+      count = co_await database_.append(
           [&](store::Sql& sql) { return store::erase_texts_of(sql, texts, voter, kErasedAtOnce); });
       (texts == store::Texts::kOfBattles ? erased.battles : erased.feedback) += count;
       if (count > 0) owes_purge_ = true;
@@ -48,7 +48,7 @@ net::Task<> Eraser::round() {
   if (const double days = settings_.retention.conversation_days; days > 0 && lease_.is_held()) {
     const std::int64_t cutoff_ms = now_ms() - std::llround(days * kMsADay);
     for (const store::Texts texts : {store::Texts::kOfBattles, store::Texts::kOfFeedback}) {
-      const store::Expiry expiry = co_await database_.write([&](store::Sql& sql) {
+      const store::Expiry expiry = co_await database_.append([&](store::Sql& sql) {
         return store::erase_texts_before(sql, texts, cutoff_ms, kErasedAtOnce);
       });
       if (expiry.erased > 0) owes_purge_ = true;

@@ -11,7 +11,7 @@ namespace corral::arena {
 namespace {
 
 constexpr double kLookForVotesS = 0.5;
-// A refit is slow past any of these. The first two mark about 50 ms, and the last catches the rest.
+// Past any of these a refit counts as slow: readers no longer wait for it, and it rests in between.
 constexpr std::size_t kManyModels = 300;
 constexpr std::int64_t kManyVotesRead = 5000;
 constexpr double kLongRefitS = 1;

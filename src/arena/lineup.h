@@ -26,7 +26,7 @@ class Lineups {
   // It has every write of this server's that has returned. Another server's shows within a moment.
   net::Task<std::shared_ptr<const Lineup>> current();
   // The last that was read, however old.
-  [[nodiscard]] const Lineup& last() const { return *last_; }
+  [[nodiscard]] std::shared_ptr<const Lineup> last() const { return last_; }
 
  private:
   const Settings& settings_;

@@ -122,12 +122,12 @@ class Application {
   }
 
   net::Task<> serve() {
-    return http_.serve([this](const net::Request& request) { return handle(request); },
+    return http_.serve([this](net::Request& request) { return handle(request); },
                        settings_.server.drain_s,
                        std::bind_front(&api::Metrics::observe, &*metrics_));
   }
 
-  net::Task<net::Response> handle(const net::Request& request) {
+  net::Task<net::Response> handle(net::Request& request) {
     api::screen_request(settings_, request);
     net::Response response = co_await router_.handle(request);
     api::add_safety_headers(response);

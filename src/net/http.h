@@ -56,6 +56,6 @@ int http_status(ErrorKind kind);
 ErrorKind error_kind(int http_status);
 
 // A handler is cancelled when its client goes away. An Error that it throws becomes the reply.
-using Handler = std::function<Task<Response>(const Request&)>;
+using Handler = std::function<Task<Response>(Request&)>;
 
 }  // namespace corral::net

@@ -36,7 +36,7 @@ void Router::add(std::string method, std::string_view pattern, Handler handler) 
       {{std::move(method), std::string(pattern)}, path_segments(pattern), std::move(handler)});
 }
 
-Task<Response> Router::handle(Request request) const {
+Task<Response> Router::handle(Request& request) const {
   const std::vector<std::string> path = path_segments(request.path);
   std::vector<std::string> allowed;
   for (const Route& route : routes_) {

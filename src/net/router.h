@@ -14,8 +14,8 @@ class Router {
   // suffix: "/models/{id}/chat", "/v1/models/{name}:predict". A trailing slash makes no difference.
   void add(std::string method, std::string_view pattern, Handler handler);
 
-  // Answers 404 or 405 where no route matches.
-  Task<Response> handle(Request request) const;
+  // Fills in the request's `params`. Answers 404 or 405 where no route matches.
+  Task<Response> handle(Request& request) const;
 
   struct Entry {
     std::string method;

@@ -69,10 +69,11 @@ void check_stored_endpoints(const Submission& submission, const Context& context
   }
 }
 
-void check_live_submissions(store::Sql& sql, const Principal& submitter, const Settings& settings) {
+void check_live_submissions(store::Sql& sql, const Principal& submitter, const Settings& settings,
+                            int unstored) {
   const int most = settings.access.max_live_submissions;
   if (most > 0 && !submitter.is_admin() &&
-      store::count_live_submissions(sql, submitter.name) > most) {
+      store::count_live_submissions(sql, submitter.name) + unstored > most) {
     throw conflict(concat("A developer may have ", most, " submissions that have not failed or ",
                           "been torn down (access.max_live_submissions); tear one down first."));
   }

@@ -17,7 +17,8 @@ void check_endpoint(const std::string& address, const Principal& submitter,
 // For a submission that is deployed again, and a blend's members: the list may have changed.
 void check_stored_endpoints(const Submission& submission, const Context& context);
 
-// Call it in the transaction that added or redeployed one.
-void check_live_submissions(store::Sql& sql, const Principal& submitter, const Settings& settings);
+// Call it in the transaction that added or redeployed one. A dry run has one that is `unstored`.
+void check_live_submissions(store::Sql& sql, const Principal& submitter, const Settings& settings,
+                            int unstored = 0);
 
 }  // namespace corral::pipeline

@@ -184,7 +184,11 @@ net::Task<std::string> submit(const Context& context, Principal submitter, Json 
   }
   add_warnings(context, submission, notes);
   co_await add_reward(context, asker, request, submission, notes);
-  if (is_dry_run) co_return std::string();
+  if (is_dry_run) {
+    co_await context.database.read(
+        [&](store::Sql& sql) { check_live_submissions(sql, submitter, settings, 1); });
+    co_return std::string();
+  }
 
   const std::string name =
       submission.has_worker() ? short_name_of(spec.model_repo) : spec.model_repo;

@@ -8,7 +8,8 @@ net::Task<> Preparation::run(Stage stage) {
   const auto folders = std::ranges::count_if(weights_.source.parts(), &Source::is_folder);
   const bool has_downloads = folders < std::ssize(weights_.source.parts());
   if (stage == Stage::kFetch && folders > 0 && !context_.artifacts.has(weights_.artifact_id)) {
-    Locks::Guard place = co_await locks_.lock("hashing", context_.settings.pipeline.max_jobs);
+    Locks::Guard place = place_;  // a second try has one, and must not wait for another
+    if (!place) place = co_await take_place();
     const Json hashed = co_await run_job("hash");
     place.reset();
     weights_.source = hashed.get<Source>();
@@ -29,7 +30,7 @@ net::Task<> Preparation::run(Stage stage) {
   // A pod's disk lasts for one job, and no pod can read the server's folders.
   const bool is_in_cluster = context_.settings.uses_cluster() && folders == 0;
   if (stage == Stage::kFetch && !has_downloads) co_return;
-  if (!place_) place_ = co_await locks_.lock("preparing", context_.settings.pipeline.max_jobs);
+  if (!place_) place_ = co_await take_place();
   co_await run_job(is_in_cluster ? "prepare" : name_of(stage));
   has_made_it_ = true;
   if (is_in_cluster || stage == Stage::kStore)
@@ -40,6 +41,10 @@ net::Task<> Preparation::run_all() {
   co_await run(Stage::kFetch);
   co_await run(Stage::kQuantize);
   co_await run(Stage::kStore);
+}
+
+net::Task<Locks::Guard> Preparation::take_place() {
+  return locks_.lock("preparing", context_.settings.pipeline.max_jobs);
 }
 
 net::Task<Json> Preparation::run_job(std::string kind) {

@@ -33,6 +33,7 @@ class Preparation {
   net::Task<> run_all();
 
  private:
+  net::Task<Locks::Guard> take_place();
   net::Task<Json> run_job(std::string kind);
 
   const Context& context_;

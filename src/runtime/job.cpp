@@ -1,6 +1,7 @@
 #include "runtime/job.h"
 
 #include <boost/asio/this_coro.hpp>
+#include <utility>
 
 #include "base/error.h"
 #include "base/files.h"
@@ -16,6 +17,18 @@ std::string io_counters(const net::Process& process) {
     return read_file(concat("/proc/", process.id(), "/io"));
   } catch (const Error&) {
     return "";
+  }
+}
+
+// Ends only by throwing.
+net::Task<> watch_for_hang(const net::Process& process, std::string kind, double silence_s) {
+  constexpr double kUsualGapS = 1;  // a line that comes sooner costs no look
+  co_await net::sleep(kUsualGapS);
+  for (std::string counters = io_counters(process);;) {
+    co_await net::sleep(silence_s);
+    const std::string before = std::exchange(counters, io_counters(process));
+    if (counters != before) continue;
+    throw unavailable(concat("The ", kind, " job hung: it did nothing for ", silence_s, " s."));
   }
 }
 
@@ -50,12 +63,9 @@ net::Task<Json> run_local_job(Json request, JobListener listener, double silence
   co_await process.send_input(dump_json(request));
   JobOutput output(std::move(listener));
   while (true) {
-    const std::string counters = io_counters(process);
     std::optional<std::string> line;
-    if (!co_await net::finishes_within(silence_s, net::into(process.read_line(), line))) {
-      if (io_counters(process) != counters) continue;
-      throw unavailable(concat("The ", kind, " job hung: it did nothing for ", silence_s, " s."));
-    }
+    co_await net::race(net::into(process.read_line(), line),
+                       watch_for_hang(process, kind, silence_s));
     if (!line) break;
     co_await output.read(*line);
   }

@@ -36,22 +36,17 @@ std::int64_t deployed_after_vote(Sql& sql, const std::string& id) {
 
 }  // namespace
 
-std::optional<Winner> find_winner(Sql& sql, const std::string& battle_id) {
-  const std::vector<Row> rows =
-      sql.query("SELECT winner FROM votes WHERE battle_id = ?", {battle_id});
-  if (rows.empty()) return std::nullopt;
-  return named<Winner>(rows[0].text(0));
-}
-
-bool record_vote(Sql& sql, const Battle& battle, Winner winner) {
-  if (find_winner(sql, battle.id)) return false;
+std::optional<Winner> record_vote(Sql& sql, const Battle& battle, Winner winner) {
+  const std::vector<Row> earlier =
+      sql.query("SELECT winner FROM votes WHERE battle_id = ?", {battle.id});
+  if (!earlier.empty()) return named<Winner>(earlier[0].text(0)).value();
   sql.query(
       "INSERT INTO votes (battle_id, voter, model_a, model_b, winner, created_ms, is_blind,"
       " style_length, style_markdown, competition_id) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
       {battle.id, battle.voter, battle.model_a, battle.model_b, name_of(winner), now_ms(),
        std::int64_t{battle.is_blind}, battle.style_length, battle.style_markdown,
        battle.competition_id});
-  return true;
+  return std::nullopt;
 }
 
 std::vector<Vote> votes_after(Sql& sql, std::int64_t sequence, std::int64_t limit) {

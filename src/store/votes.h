@@ -17,11 +17,8 @@ class Sql;
 inline const std::string kIsRated =
     "(is_blind <> 0 AND voter NOT IN (SELECT voter FROM excluded_voters))";
 
-// Nothing if the battle has no vote.
-std::optional<Winner> find_winner(Sql& sql, const std::string& battle_id);
-
-// Appends the vote, or returns false if the battle has one.
-bool record_vote(Sql& sql, const Battle& battle, Winner winner);
+// Appends the vote, unless the battle has one; then it returns that one's winner.
+std::optional<Winner> record_vote(Sql& sql, const Battle& battle, Winner winner);
 
 // At most `limit` votes that follow the one numbered `sequence`, in order.
 std::vector<Vote> votes_after(Sql& sql, std::int64_t sequence, std::int64_t limit);

@@ -86,7 +86,7 @@ net::Router make_router(const Model& model) {
 net::Task<> answer_requests(net::Server& server, const Model& model, const WorkerOptions& options,
                             const std::function<void(int)>& on_ready) {
   const net::Router router = make_router(model);
-  const net::Handler guarded = [&](const net::Request& http) {
+  const net::Handler guarded = [&](net::Request& http) {
     if (options.key && http.path != "/health" && !secrets_equal(http.bearer(), *options.key)) {
       throw unauthorized("This worker needs its key, sent as 'Authorization: Bearer KEY'.");
     }

@@ -109,19 +109,22 @@ def test_a_short_key_cannot_be_guessed_and_guessing_shuts_out_no_issued_key(serv
 
 
 def test_a_developer_submits_only_so_often_and_so_much(serve, endpoint):
-    limits = {"access.max_live_submissions": 2, "rates.submissions_per_minute": 6}
+    limits = {"access.max_live_submissions": 2, "rates.submissions_per_minute": 8}
     server = serve(limits | {"access.allowed_endpoints": endpoint.url})
     key = server.new_key("dana", "developer")
     body = endpoint.fields("x") | {"model_repo": "x"}
     live = [server.deploy("x", key, **body) for _ in range(2)]
-    for path, sent in [("/models/submit", body), ("/models/submit_blend", {"submissions": live})]:
+    dry_run = "/models/submit?dryrun=True"
+    blend = {"submissions": live}
+    for path, sent in [("/models/submit", body), (dry_run, body), ("/models/submit_blend", blend)]:
         reply = server.request("POST", path, sent, key)
         assert (reply.status_code, "tear one down" in reply.text) == (409, True)
     server.post(f"/models/{live[0]}/teardown", key=key)
+    server.post(dry_run, body, key)
     server.post("/models/submit", body, key)
     assert server.request("POST", f"/models/{live[0]}/redeploy", key=key).status_code == 409
     assert server.get("/models", key)[live[0]] == "torndown"
-    replies = (server.request("POST", "/models/submit", body, key) for _ in range(7))
+    replies = (server.request("POST", "/models/submit", body, key) for _ in range(9))
     assert_refused(next(one for one in replies if one.status_code != 409), "submissions a minute")
-    for _ in range(7):
+    for _ in range(9):
         server.post("/models/submit", body)

@@ -124,3 +124,14 @@ def test_kserves_own_schema_accepts_the_inference_service(arena, cluster, folder
     assert predictor["labels"] == service["metadata"]["labels"]
     server.post(f"/models/{tiny}/teardown")
     eventually(lambda: not arena.objects("inferenceservices"))
+
+
+def test_a_servers_pod_pauses_before_it_drains_and_has_time_for_both(arena, cluster):
+    chart = cluster.helm("template", *arena.chart, "--set=settings.server.drain_s=100")
+    [deployment] = [one for one in chart.split("\n---\n") if "\nkind: Deployment" in one]
+    made = json.loads(
+        cluster.kubectl("create", "--dry-run=server", "-ojson", "-f-", stdin=deployment)
+    )
+    pod = made["spec"]["template"]["spec"]
+    pause_s = pod["containers"][0]["lifecycle"]["preStop"]["sleep"]["seconds"]
+    assert 0 < pause_s < pod["terminationGracePeriodSeconds"] - 100

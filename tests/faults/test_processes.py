@@ -2,13 +2,14 @@
 
 import os
 import signal
+import time
 
 import pytest
 
 from support.integrity import TINY, assert_tidy
 from support.server import HELLO, eventually, is_alive
 from support.stand_ins import Repo
-from support.tiny_model import tiny_model
+from support.tiny_model import adapter_of, tiny_model, write_folder
 
 
 @pytest.mark.parametrize(
@@ -66,6 +67,31 @@ def test_only_so_many_models_are_prepared_at_once(serve, hub):
     hub.storage.released.set()
     hub.released.set()
     assert [server.settled(one)["status"] for one in ids] == ["deployed"] * 4
+
+
+def test_hashing_a_folder_takes_one_of_those_places(serve, hub, tmp_path):
+    server = serve({"pipeline.max_jobs": 1})
+    hub.faults = ["stall"]
+    fetched = server.submit("lab/tiny", generation_params=TINY)
+    eventually(hub.downloads)
+    hashed = server.submit(write_folder(tmp_path / "own", tiny_model(1)), generation_params=TINY)
+    eventually(lambda: "Running stage fetch" in server.log(hashed))
+    time.sleep(1)
+    assert "Hashed" not in server.log(hashed)
+    hub.released.set()
+    assert [server.settled(one)["status"] for one in (fetched, hashed)] == ["deployed"] * 2
+    assert "Hashed" in server.log(hashed)
+
+
+def test_a_second_try_does_not_wait_for_the_place_that_it_holds(serve, hub, tmp_path):
+    server = serve({"pipeline.max_jobs": 1})
+    hub.faults = ["stall"]
+    adapter = write_folder(tmp_path / "adapter", adapter_of("lab/tiny"))
+    submission = server.submit(adapter)
+    eventually(hub.downloads)
+    (job,) = server.children()
+    os.kill(job, signal.SIGKILL)
+    eventually(lambda: server.log(submission).count("Hashed") == 2)
 
 
 def flip_a_bit(file):

@@ -31,7 +31,7 @@ net::Router sample_router() {
   return router;
 }
 
-void check_routing(const net::Request& request) {
+void check_routing(net::Request request) {
   static const net::Router kRouter = sample_router();
   net::Response response;
   try {

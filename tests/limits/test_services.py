@@ -9,7 +9,7 @@ from support import stand_ins
 from support.capped import needs_caps
 from support.server import HELLO
 from support.stand_ins import Repo
-from support.tiny_model import tiny_model, write_folder
+from support.tiny_model import adapter_of, tiny_model, write_folder
 from worker.process import running
 
 pytestmark = needs_caps
@@ -31,11 +31,6 @@ def refusal(server, repo, **fields):
     assert response.status_code == 422, response.text
     assert server.get("/models/") == {}
     return response.json()["detail"]
-
-
-def adapter_of(base):
-    config = json.dumps({"base_model_name_or_path": str(base)}).encode()
-    return {"adapter_config.json": config, "adapter_model.safetensors": bytes(8)}
 
 
 def test_a_models_size_is_checked_before_any_download(serve, hub, tmp_path):

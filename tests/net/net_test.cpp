@@ -17,7 +17,7 @@ void with_server(const Router& router, const std::function<Task<>(Client&, std::
     Server server(executor, {.max_body_bytes = 1000});
     Client client(executor);
     co_await race(body(client, concat("http://127.0.0.1:", server.port())),
-                  server.serve([&](const Request& request) { return router.handle(request); }));
+                  server.serve([&](Request& request) { return router.handle(request); }));
   });
 }
 

@@ -116,9 +116,8 @@ TEST_F(Store, TalliesCountEachRatedVoteOnceAndMarkThoseSinceDeployment) {
                           .model_b = pair.first,
                           .is_blind = i != 1};
       insert_battle(sql, battle, {}, "", "");
-      EXPECT_TRUE(record_vote(sql, battle, Winner::kB));
-      EXPECT_FALSE(record_vote(sql, battle, Winner::kTie));
-      EXPECT_EQ(find_winner(sql, battle.id), Winner::kB);
+      EXPECT_EQ(record_vote(sql, battle, Winner::kB), std::nullopt);
+      EXPECT_EQ(record_vote(sql, battle, Winner::kTie), Winner::kB);
     }
     set_excluded(sql, "troll", true);
     Submission redeployed = get_submission(sql, pair.first);

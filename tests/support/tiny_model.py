@@ -78,6 +78,12 @@ def adapter(base):
     }
 
 
+def adapter_of(base):
+    """An adapter that passes intake, and cannot be merged."""
+    config = json.dumps({"base_model_name_or_path": str(base)}).encode()
+    return {"adapter_config.json": config, "adapter_model.safetensors": bytes(8)}
+
+
 def write_folder(folder, files):
     folder.mkdir(parents=True)
     for name, data in files.items():

@@ -18,8 +18,8 @@ spec:
     spec:
       serviceAccountName: {{ .Release.Name }}
       enableServiceLinks: false
-      # After the requests have drained, a server still ends its work and gives up its lease.
-      terminationGracePeriodSeconds: {{ dig "server" "drain_s" 20 .Values.settings | ceil | add 30 }}
+      # The pause comes before the requests drain. After, a server ends its work and gives up its lease.
+      terminationGracePeriodSeconds: {{ dig "server" "drain_s" 20 .Values.settings | ceil | add 35 }}
       nodeSelector: {{ toJson .Values.nodeSelector }}
       tolerations: {{ toJson .Values.tolerations }}
       imagePullSecrets: [{{ range .Values.imagePullSecrets }}{name: {{ . }}}, {{ end }}]
@@ -60,6 +60,10 @@ spec:
           startupProbe: {httpGet: {path: /health, port: http}, periodSeconds: 2, failureThreshold: 150}
           readinessProbe: {httpGet: {path: /health, port: http}, periodSeconds: 5, timeoutSeconds: 5}
           livenessProbe: {httpGet: {path: /health, port: http}, timeoutSeconds: 5, failureThreshold: 6}
+          {{- if semverCompare ">=1.30-0" .Capabilities.KubeVersion.Version }}
+          # SIGTERM closes the port, and the Service takes a moment to stop sending requests there.
+          lifecycle: {preStop: {sleep: {seconds: 5}}}
+          {{- end }}
           resources: {{ toJson .Values.resources }}
           securityContext:
             allowPrivilegeEscalation: false
