@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from support.battles import deploy_all
-from support.integrity import TINY, Voters
+from support.integrity import TINY, Voters, assert_only_workers_run
 from support.server import HELLO, Server, eventually
 from support.stand_ins import Repo
 from support.tiny_model import tiny_model
@@ -18,6 +18,8 @@ from support.tiny_model import tiny_model
 class Disk:
     def __init__(self, holder, mount):
         self.wrapper = ["nsenter", f"-t{holder}", "-U", "-m", "--preserve-credentials"]
+        # Entering resets the working directory, by which a server's processes are known.
+        self.wrapper += ["env", "-C", mount.parent]
         self.path = Path(f"/proc/{holder}/root{mount}")  # as seen from outside
 
     def fill(self, leaving=0):
@@ -75,6 +77,7 @@ def test_votes_are_refused_not_lost_and_the_arena_recovers(cramped, disk, hub, t
     voters.check()
     assert cramped.settled(submission)["status"] == "deployed"
     assert disk.model_files() == ["artifacts"]
+    assert_only_workers_run(cramped, 1)
 
 
 def test_a_download_that_fills_the_disk_gives_the_room_back(cramped, disk, hub):
@@ -87,8 +90,10 @@ def test_a_download_that_fills_the_disk_gives_the_room_back(cramped, disk, hub):
     record = cramped.settled(submission)
     assert (record["status"], record["status_reason"]) == ("failed", "The server's disk is full.")
     assert disk.model_files() == []
+    assert_only_workers_run(cramped, 0)
     with Voters(cramped, 1) as voters:
         voters.wait_for_more()
     voters.check()
     disk.free()
     cramped.corral("redeploy", submission, "--wait")
+    assert_only_workers_run(cramped, 1)

@@ -8,7 +8,7 @@ import sqlite3
 import threading
 import time
 from collections import Counter
-from contextlib import closing, nullcontext, suppress
+from contextlib import closing, contextmanager, nullcontext, suppress
 
 import httpx
 
@@ -33,6 +33,17 @@ SETTINGS = {
 }
 
 
+@contextmanager
+def reader_of(server):
+    """Gives the function that returns a query's rows. It leaves the database's files as they are."""
+    if server.database_url:
+        yield lambda query: [row.split("|", 3) for row in server.sql(query).splitlines()]
+        return
+    address = f"file:{server.data}/corral.db?mode=ro"
+    with closing(sqlite3.connect(address, uri=True, timeout=60)) as database:
+        yield database.execute
+
+
 class Round:
     """Replaces one model and its reward model with new ones, and is killed on the way."""
 
@@ -50,9 +61,9 @@ class Round:
             self.server.post(path, body)
             self.acknowledged.add(path)
 
-    def phase(self, database):
-        select = "SELECT id, status, stage, evaluation FROM submissions WHERE id IN (?, ?)"
-        rows = {row[0]: row[1:] for row in database.execute(select, (self.old, self.new))}
+    def phase(self, read):
+        select = "SELECT id, status, stage, evaluation FROM submissions WHERE id IN "
+        rows = {row[0]: row[1:] for row in read(f"{select}('{self.old}', '{self.new}')")}
         if self.new not in rows:
             return "submit"
         if rows[self.old][1] == "clean_up":
@@ -65,14 +76,13 @@ class Round:
         return "voting" if states == {"done"} else "evaluation"
 
     def kill_at(self, wanted, delay_s, voters):
-        """Returns the phase that it was really in. Reading the database leaves it as it is."""
-        address = f"file:{self.server.data}/corral.db?mode=ro"
+        """Returns the phase that it was really in."""
         senders = [threading.Thread(target=self.send, args=("/models/submit", self.request))]
         senders[0].start()
-        with closing(sqlite3.connect(address, uri=True, timeout=60)) as database:
+        with reader_of(self.server) as read:
             deadline = time.monotonic() + 300
             target = PHASES.index("voting" if wanted == "start_up" else wanted)
-            while PHASES.index(phase := self.phase(database)) < target:
+            while PHASES.index(phase := self.phase(read)) < target:
                 assert time.monotonic() < deadline, self.server.log(self.new)
                 if phase == "queue" and len(senders) == 1:
                     path = f"/models/{self.old}/teardown"
@@ -84,7 +94,7 @@ class Round:
                     voters.wait_for_more()
                 time.sleep(delay_s)
                 self.kill()
-            phase = self.phase(database)
+            phase = self.phase(read)
         for sender in senders:
             sender.join()
         if wanted != "start_up":
@@ -156,6 +166,6 @@ def test_no_kill_loses_a_vote_strands_a_pipeline_or_leaves_an_orphan(
         assert not any(scratch.iterdir())
 
     print(f"Killed in {dict(hit)}, with {len(voters.acknowledged)} votes")
-    assert server.sql("PRAGMA integrity_check") == "ok"
+    assert server.database_url or server.sql("PRAGMA integrity_check") == "ok"
     assert voters.acknowledged
     assert len(hit) >= (len(PHASES) if IS_LONG else 4), hit

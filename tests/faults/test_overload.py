@@ -2,16 +2,37 @@
 
 import json
 import os
+import re
 import signal
 import socket
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
 
 import httpx
 
 from support.battles import deploy_all
 from support.integrity import TINY
+from support.sanitizers import SANITIZER
 from support.server import HELLO, eventually
+
+MOST_HELD_MB = 128  # of bodies, in all
+
+
+@contextmanager
+def growing_at_most(server, most_mb):
+    """Checks the peak of the server's resident memory."""
+
+    def size_mb(field):
+        status = Path(f"/proc/{server.process.pid}/status").read_text()
+        return int(re.search(rf"{field}:\s*(\d+)", status)[1]) >> 10
+
+    before_mb = size_mb("VmRSS")
+    yield
+    grown_mb = size_mb("VmHWM") - before_mb
+    print(f"The server grew by {grown_mb} MiB")
+    # A sanitizer keeps what is freed, and shadows the rest.
+    assert SANITIZER or grown_mb <= most_mb
 
 
 def connect(server, stack, data=b""):
@@ -75,17 +96,18 @@ def test_a_slow_request_gets_408_and_an_idle_connection_is_closed(serve):
 
 def test_a_crowd_of_slow_clients_is_cut_off_early(serve):
     server = serve({"server.max_connections": 5, "server.client_timeout_s": 3600})
-    with ExitStack() as stack:
-        slow = [connect(server, stack, b"GET /hea") for _ in range(20)]
+    starts = [b"GET /hea", post_bytes(server, "/battles", "{", 4_000_000)]
+    with growing_at_most(server, 30), ExitStack() as stack:
+        slow = [connect(server, stack, start) for start in starts * 200]
         assert server.request("GET", "/leaderboard").status_code == 200
-        assert slow[0].recv(1000).startswith(b"HTTP/1.1 408")
+        assert all(one.recv(1000).startswith(b"HTTP/1.1 408") for one in slow[:2])
 
 
 def test_unfinished_bodies_are_cut_off_before_they_take_all_the_memory(serve):
     server = serve({"server.client_timeout_s": 3600})
     nearly_whole = post_bytes(server, "/battles", " " * 4_000_000, 4_000_001)
-    with ExitStack() as stack:
-        first, *_ = [connect(server, stack, nearly_whole) for _ in range(20)]
+    with growing_at_most(server, MOST_HELD_MB + 50), ExitStack() as stack:
+        first, *_ = [connect(server, stack, nearly_whole) for _ in range(100)]
         assert first.recv(1000).startswith(b"HTTP/1.1 408")
         assert server.request("GET", "/leaderboard").status_code == 200
 
@@ -95,8 +117,8 @@ def test_bodies_in_hand_are_bounded_and_small_requests_still_pass(server, endpoi
     waiting = []
     endpoint.models["ash"] = lambda exchange: (waiting.append(1), exchange.rfile.read(1))
     large = post_bytes(server, "/models/ash_v1/chat", json.dumps(HELLO).ljust(4_000_000))
-    with ExitStack() as stack:
-        for count in range(1, 1 + (128 << 20) // 4_000_000):
+    with growing_at_most(server, MOST_HELD_MB + 50), ExitStack() as stack:
+        for count in range(1, 1 + (MOST_HELD_MB << 20) // 4_000_000):
             connect(server, stack, large)
             eventually(lambda count=count: len(waiting) == count)
         assert b"Retry-After" in connect(server, stack, large).recv(1000)

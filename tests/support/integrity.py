@@ -92,6 +92,16 @@ def processes_of(server):
     return [one for one in found if one != server.process.pid]
 
 
+def assert_only_workers_run(server, count):
+    """Waits until it has exactly so many processes, and none is a job."""
+    with suppress(AssertionError):
+        eventually(lambda: len(processes_of(server)) == count, 30)
+    commands = [
+        Path(f"/proc/{one}/cmdline").read_text().split("\0") for one in processes_of(server)
+    ]
+    assert [command[1] for command in commands] == ["worker"] * count, (commands, server.output())
+
+
 def assert_tidy(server, artifacts, workers):
     """Waits until exactly so many are there, and nothing else is."""
 
