@@ -38,7 +38,7 @@ constexpr std::array<Label, 10> kLabels{{{"model_a", kWinsA},
 
 std::string in_quotes(std::string_view text) {
   const std::string_view shown = utf8_prefix(text, 60);
-  return concat("'", printable(shown), shown.size() < text.size() ? "...'" : "'");
+  return concat("'", printable_line(shown), shown.size() < text.size() ? "...'" : "'");
 }
 
 // Text pasted from a web page has no-break spaces, which look like any other.

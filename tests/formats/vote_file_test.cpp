@@ -86,6 +86,7 @@ TEST(VoteFile, RefusesATableWithTheLineAndTheCause) {
   EXPECT_TRUE(votes_fail(kHeader + "x,y,a\n\"x,y,a\nx,y,a", "line 3: a quote is never closed"));
   EXPECT_TRUE(votes_fail(kHeader + "caf\xE9,y,a", "is not UTF-8"));
   EXPECT_TRUE(votes_fail(kHeader + "\x1B[32mx,y,a", "holds a control character"));
+  EXPECT_TRUE(votes_fail(kHeader + "\"x\nz\",y,a", "the name 'x z' holds a control character"));
   for (const char* count : {"-1", "1.5", "1.000", "1,000", "nan", "inf", "many"}) {
     EXPECT_TRUE(votes_fail(concat("left;right;winner;count\nx;y;a;", count), "line 2: the count"));
   }
