@@ -87,7 +87,6 @@ net::Task<bool> Run::run_stages() {
   co_await ledger_.record([](store::Sql& sql, Submission& stored) {
     const bool protect = std::exchange(stored.protect_when_deployed, false);
     stored.stage = Stage::kNone;
-    stored.deployed_after_vote = store::last_vote_sequence(sql);
     store::change_status(sql, stored, protect ? Status::kProtected : Status::kDeployed,
                          "it passed its stress check");
   });

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "domain/id.h"
 #include "store/sql.h"
+#include "store/votes.h"
 
 namespace corral::store {
 namespace {
@@ -64,6 +65,7 @@ void insert_submission(Sql& sql, Submission& submission, const std::string& name
       " VALUES (?, ?, ?, ?, ?, ?, ?, ?, '', '', '', '', '', 0, '', 0, 0, 0, 0, '', '', '', 0, 0)",
       {submission.id, slug, version, submission.owner, std::int64_t{submission.is_internal},
        submission.created_ms, dump_json(submission.spec), submission.sealed_secrets});
+  submission.deployed_after_vote = last_vote_sequence(sql);
   update_submission(sql, submission);
 }
 
@@ -100,6 +102,9 @@ void supersede(Sql& sql, Submission& submission, Status status, const std::strin
   if (submission.status == status) return;
   ++submission.epoch;
   submission.stage = status == Status::kPending ? Stage::kFetch : Stage::kCleanUp;
+  // One that was serving only has its artifact made again, and keeps the battles that it has had.
+  if (status == Status::kPending && !is_serving(submission.status))
+    submission.deployed_after_vote = last_vote_sequence(sql);
   if (status != Status::kPending) submission.protect_when_deployed = false;
   change_status(sql, submission, status, reason);
 }

@@ -1,4 +1,5 @@
 import re
+import shutil
 
 from support.battles import PEOPLE, deploy_all, fight, open_battle, vote
 from support.server import eventually
@@ -71,6 +72,25 @@ def test_a_spent_budget_retires_all_but_the_champion(serve, endpoint):
     (retired,) = server.post("/auto_deactivate?dryrun=False")["deactivated"]
     assert retired["submission_id"] == "poor_v1"
     assert retired["reason"].startswith("battle budget spent")
+
+
+def test_a_redeployment_grants_a_fresh_budget_and_a_remade_artifact_does_not(serve, endpoint):
+    server = serve(BY_HAND | {"retirement.battle_budget": 2, "retirement.keep_best": 0})
+    deploy_all(server, endpoint, "good")
+    tiny = server.deploy("lab/tiny", generation_params={"max_output_tokens": 2})
+    fight(server, ["good"], 2)
+    assert would_retire(server) == [tiny]
+
+    server.stop()
+    shutil.rmtree(next((server.data / "artifacts").iterdir()))
+    server.start()
+    eventually(lambda: server.log(tiny).count("status is now deployed") == 2)
+    assert would_retire(server) == [tiny]
+
+    server.post(f"/models/{tiny}/deactivate")
+    server.post(f"/models/{tiny}/redeploy")
+    assert server.settled(tiny)["status"] == "deployed"
+    assert would_retire(server) == []
 
 
 def test_one_lucky_vote_does_not_take_the_title(serve, endpoint):
