@@ -30,7 +30,8 @@ def folder_bytes(folder: Path) -> int:
 @contextmanager
 def worker(model: Path, *flags: str) -> Iterator[tuple[Server, int]]:
     """A running worker and its process id."""
-    command = [str(CORRAL), "worker", "--model", str(model), "--port", "0", *flags]
+    command = [str(CORRAL), "worker", "--model", str(model), "--port", "0"]
+    command += ["--device", "cpu", *flags]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
             assert process.stdout

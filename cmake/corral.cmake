@@ -23,7 +23,7 @@ add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${warnings}>")
 option(CORRAL_CUDA "Build the CUDA back end, which needs NVIDIA's toolkit" OFF)
 if(CORRAL_CUDA)
   # Later chips compile the PTX that comes with these.
-  set(CMAKE_CUDA_ARCHITECTURES 80 90 CACHE STRING "The GPUs to compile for")
+  set(CMAKE_CUDA_ARCHITECTURES 80 89 90 CACHE STRING "The GPUs to compile for")
   set(CMAKE_CUDA_HOST_COMPILER ${CMAKE_CXX_COMPILER})
   set(CMAKE_CUDA_STANDARD 20)
   set(CMAKE_CUDA_EXTENSIONS OFF)

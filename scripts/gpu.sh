@@ -24,25 +24,36 @@ cmake -S "$root/src/engine" -B "$build" --log-level=WARNING -DCORRAL_CUDA=ON
 cmake --build "$build" -j "${CORRAL_BUILD_JOBS:-$(nproc)}"
 
 failed=()
-# attempt NAME SECONDS COMMAND...: the limits add up to 8 minutes.
+# attempt NAME SECONDS COMMAND...: the limits add up to 9 minutes.
 attempt() {
   printf '\n== %s\n' "$1"
   timeout "${@:2}" || failed+=("$1 (status $?)")
 }
 
-# cuBLASLt probes the driver with calls that fail, and its kernels' races are not ours to judge.
+# cuBLASLt probes the driver with calls that fail.
 sanitize() {
-  attempt "$1" 60 compute-sanitizer --tool "$@" --error-exitcode 1 --report-api-errors no \
-    --print-limit 10 "$build/checks/gpu_check" --brief
+  attempt "$1" "$2" compute-sanitizer --tool "$1" "${@:3}" --report-api-errors no \
+    "$build/checks/gpu_check" --brief
+}
+
+# On Hopper racecheck reports cuBLASLt's own kernels, and crashes if told to leave them out.
+check_races() {
+  local log=$build/racecheck.log
+  sanitize racecheck 150 --print-limit 0 --log-file "$log"
+  if grep -m 10 'access at .*corral' "$log"; then
+    failed+=("racecheck (see $log)")
+  elif grep -q 'RACECHECK SUMMARY' "$log"; then
+    echo "No race in Corral's kernels."
+  fi
 }
 
 for part; do
   case $part in
     check) attempt check 60 "$build/checks/gpu_check" ;;
     sanitize)
-      sanitize memcheck
-      sanitize racecheck --kernel-name kns=corral
-      sanitize synccheck --kernel-name kns=corral
+      sanitize memcheck 45 --error-exitcode 1 --print-limit 10
+      sanitize synccheck 45 --error-exitcode 1 --print-limit 10 --kernel-name kns=corral
+      check_races
       ;;
     *) attempt "$part" 120 "$build/checks/gpu_benchmark" "$part" ;;
   esac

@@ -11,6 +11,9 @@ from support.services import S3, Postgres
 from support.stand_ins import Endpoint, Hub, Repo
 from support.tiny_model import tiny_model
 
+# The tests expect the CPU's results, whatever the machine has.
+os.environ["CUDA_VISIBLE_DEVICES"] = ""
+
 
 @pytest.fixture(scope="session")
 def postgres():

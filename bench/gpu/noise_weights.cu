@@ -18,6 +18,7 @@ __device__ int noise_at(std::size_t index) {
 
 __global__ void __launch_bounds__(kMostThreads)
     float_noise_kernel(std::size_t seed, int width, float mean, float unit, float* values) {
+  await_earlier_kernels();
   for (int i = thread_index(); i < width; i += thread_count()) {
     const std::size_t at = offset(block_x(), width, i);
     values[at] = mean + unit * static_cast<float>(noise_at(seed + at));
@@ -27,6 +28,7 @@ __global__ void __launch_bounds__(kMostThreads)
 __global__ void __launch_bounds__(kMostThreads)
     int8_noise_kernel(std::size_t seed, int width, float unit, std::int8_t* values,
                       Bfloat16* scales) {
+  await_earlier_kernels();
   for (int i = thread_index(); i < width; i += thread_count()) {
     const std::size_t at = offset(block_x(), width, i);
     values[at] = static_cast<std::int8_t>(noise_at(seed + at));
@@ -49,14 +51,14 @@ float unit_of(const TensorSpec& tensor) {
 void NoiseWeights::fill_floats(const TensorSpec& tensor, int first_row, int rows,
                                float* values) const {
   const float mean = tensor.is_vector && !tensor.is_bias ? 1 : 0;
-  launch(float_noise_kernel, dim3(rows), threads_for(tensor.cols), seed_of(tensor, first_row),
-         tensor.cols, mean, unit_of(tensor), values);
+  launch<float_noise_kernel>(dim3(rows), threads_for(tensor.cols), seed_of(tensor, first_row),
+                             tensor.cols, mean, unit_of(tensor), values);
 }
 
 void NoiseWeights::fill_int8(const TensorSpec& tensor, int first_row, int rows, std::int8_t* values,
                              Bfloat16* scales) const {
-  launch(int8_noise_kernel, dim3(rows), threads_for(tensor.cols), seed_of(tensor, first_row),
-         tensor.cols, unit_of(tensor), values, scales);
+  launch<int8_noise_kernel>(dim3(rows), threads_for(tensor.cols), seed_of(tensor, first_row),
+                            tensor.cols, unit_of(tensor), values, scales);
 }
 
 }  // namespace corral::bench

@@ -13,7 +13,8 @@ namespace {
 constexpr std::uint64_t kCompanionBytes = 20'000'000;
 // The program, the tokenizer, and a step's activations and logits.
 constexpr std::uint64_t kWorkerOverheadBytes = 150'000'000;
-// A guess: the same with a GPU's larger steps, and CUDA's context and libraries.
+// The same on a GPU, with CUDA's context: 1 GB at Mistral-Nemo's width, and more with a larger MLP
+// or vocabulary. A worker also needs 1 GiB left free.
 constexpr std::uint64_t kGpuWorkerOverheadBytes = 3'000'000'000;
 
 std::uint64_t weight_bytes(const engine::TensorTable& table, Quantization quantization,

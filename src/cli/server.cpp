@@ -36,7 +36,8 @@ int connections_that_fit(int wanted) {
 
 class Application {
  public:
-  Application(const net::Executor& executor, const Settings& settings)
+  Application(const net::Executor& executor, const Settings& settings,
+              const std::vector<runtime::Gpu>& gpus)
       : settings_(settings),
         safety_(load_safety_plan(settings)),
         rates_(settings),
@@ -61,7 +62,7 @@ class Application {
         machines_(executor, settings),
         replier_(settings, client_, models_, machines_, vault_),
         context_{settings, database_, vault_,  client_,   artifacts_, workers_, replier_,
-                 models_,  machines_, safety_, *runtime_, lease_,     gpus_},
+                 models_,  machines_, safety_, *runtime_, lease_,     gpus},
         reconciler_(executor, context_),
         leaderboard_(executor, settings, database_),
         insights_(executor, settings, database_, leaderboard_),
@@ -82,9 +83,6 @@ class Application {
                   const std::function<void(const Started&)>& on_started) {
     co_await check_secret(database_, vault_);
     co_await check_access(artifacts_, *runtime_);
-    if (!settings_.uses_cluster())
-      gpus_ = co_await runtime::find_gpus(co_await boost::asio::this_coro::executor);
-    runtime::check_device(settings_, gpus_);
     Started started{url()};
     for (const std::string& key : admin_keys) keys_.accept_as_admin(key);
     if (const auto key = env("CORRAL_ADMIN_KEY")) {
@@ -146,7 +144,6 @@ class Application {
   net::Client client_;
   artifacts::Catalog artifacts_;
   std::unique_ptr<runtime::Runtime> runtime_;
-  std::vector<runtime::Gpu> gpus_;
   runtime::Workers workers_;
   serving::Models models_;
   serving::Machines machines_;
@@ -167,12 +164,15 @@ class Application {
 
 }  // namespace
 
-void run_server(const Settings& settings, const std::vector<std::string>& admin_keys,
+void run_server(Settings settings, const std::vector<std::string>& admin_keys,
                 const std::function<void(const Started&)>& on_started) {
   if (settings.server.json_logs) log_as_json();
   umask(S_IRWXG | S_IRWXO);  // the data folder may be one that others can enter
   net::run([&](net::Executor executor) -> net::Task<> {
-    Application application(executor, settings);
+    std::vector<runtime::Gpu> gpus;
+    if (!settings.uses_cluster()) gpus = co_await runtime::find_gpus(executor);
+    runtime::settle_device(settings, gpus);
+    Application application(executor, settings, gpus);
     co_await application.run(admin_keys, on_started);
   });
 }

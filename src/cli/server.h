@@ -18,7 +18,7 @@ struct Started {
 // Serves until SIGINT or SIGTERM, then drains. `admin_keys` are accepted without being stored.
 // `on_started` runs on another thread once requests are answered; if it throws, the server stops
 // and the exception is rethrown.
-void run_server(const Settings& settings, const std::vector<std::string>& admin_keys,
+void run_server(Settings settings, const std::vector<std::string>& admin_keys,
                 const std::function<void(const Started&)>& on_started);
 
 }  // namespace corral::cli

@@ -28,7 +28,7 @@ const FieldFlag kTextFlags[] = {
      "int8, none, or fp8 on a GPU; a GGUF type on llama-server",
      {"int8", "none", "fp8"}},
     {"platform",
-     "native, vllm, llama-server or remote; by default native, or vllm on a GPU",
+     "native, vllm, llama-server or remote; by default native, or vllm if only it has a GPU",
      {"native", "vllm", "llama-server", "remote"}},
     {"endpoint_url", "For remote: an OpenAI-compatible address that ends in /v1"},
     {"endpoint_model", "For remote: the model's name there"},

@@ -14,8 +14,10 @@ namespace {
 
 // Refuses a GPU that is not there before any weights are downloaded.
 checkpoint::Device find_device(const std::string& name) {
-  if (name == "auto" || name == "cpu") return checkpoint::Device::kCpu;
-  if (name != "cuda") throw invalid("--device must be auto, cpu or cuda, not '" + name + "'.");
+  if (name == "cpu" || (name == "auto" && !engine::cuda::has_card()))
+    return checkpoint::Device::kCpu;
+  if (name != "cuda" && name != "auto")
+    throw invalid("--device must be auto, cpu or cuda, not '" + name + "'.");
   engine::cuda::find_card();
   return checkpoint::Device::kCuda;
 }
@@ -48,7 +50,7 @@ Command worker_command() {
       .options = {{"--model", "A Hub repo, a model's folder, or an artifact's", Option::kRequired},
                   {"--host", "The address to listen on (default 127.0.0.1)"},
                   {"--port", "The port to listen on; 0 takes a free one (default 8000)"},
-                  {"--device", "auto, cpu or cuda (default auto, which takes the CPU)"},
+                  {"--device", "auto, cpu or cuda (default auto: a GPU if this build can use one)"},
                   kEngineQuantizationOption,
                   kThreadsOption,
                   {"--cache-mb", "The key-value cache's limit, in MiB"}},

@@ -91,9 +91,9 @@ struct Settings {
   } pipeline;
   struct {
     std::string runtime = "local";  // or "kubernetes", or "kserve"
-    std::string device = "auto";    // of native workers: "cpu", which "auto" means, or "cuda"
+    std::string device = "auto";    // of native workers: "cpu", "cuda", or "auto" to choose
     int threads = 0;                // 0: one for each core
-    int memory_mb = 0;              // MiB for all workers; 0: four fifths of the machine's
+    int memory_mb = 0;              // MiB for all workers; 0: by the machine's or the GPUs'
     int cache_mb = 0;               // 0: the engine's choice
     double start_timeout_s = 600;
     double hang_timeout_s = 60;

@@ -31,8 +31,8 @@ if(TARGET hwy::hwy)
 endif()
 
 set(cuda_sources attention_kernels.cu blas.cpp device.cpp device_sampler.cpp footprint.cpp
-  matrix.cpp matrix_kernels.cu row_kernels.cu sample_kernel.cu self_check.cpp step_layout.cpp
-  transformer.cpp unchecked_backend.cpp)
+  graphs.cpp head_kernels.cu matrix.cpp matrix_kernels.cu row_kernels.cu sample_kernel.cu
+  self_check.cpp step_layout.cpp transformer.cpp unchecked_backend.cpp)
 list(TRANSFORM cuda_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/cuda/)
 set_property(GLOBAL PROPERTY corral_cuda_sources ${cuda_sources})  # for the emulation in tests/cuda
 if(CORRAL_CUDA)

@@ -54,6 +54,21 @@ TensorTable tensor_table(const Architecture& architecture);
 // The tensors that make up one weight or bias; none if the architecture lacks it.
 TensorTable select(const TensorTable& table, Role role, int layer, bool bias);
 
+// A layer's weights, in a back end's own types.
+template <typename Norm, typename Matrix>
+struct LayerOf {
+  // The two functions take a role and a layer's index.
+  static LayerOf load(int index, const auto& norm, const auto& matrix) {
+    return {norm(Role::kAttentionNorm, index), norm(Role::kQueryNorm, index),
+            norm(Role::kKeyNorm, index),       norm(Role::kMlpNorm, index),
+            matrix(Role::kQkv, index),         matrix(Role::kAttentionOut, index),
+            matrix(Role::kMlpIn, index),       matrix(Role::kMlpOut, index)};
+  }
+
+  Norm attention_norm, query_norm, key_norm, mlp_norm;
+  Matrix qkv, attention_out, mlp_in, mlp_out;
+};
+
 // Where a back end gets its weights. Thread-safe. Both reads fill `values` with whole rows from
 // `first_row` on, whatever the stored type is, and throw on a value that is not finite.
 class WeightReader {

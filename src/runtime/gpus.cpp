@@ -38,11 +38,18 @@ void add_listed_gpu(const std::string& line, std::vector<Gpu>& gpus) {
   for (std::string& field : fields) field = std::string(trim(field));
   if (fields.size() != 6 || !is_visible_gpu(fields[0], fields[1])) return;
   const std::string_view capability = fields[4];
-  gpus.push_back(
-      {fields[1], fields[5], leading_number<std::uint64_t>(fields[2]),
-       leading_number<std::uint64_t>(fields[3]),
-       engine::cuda::has_fp8(leading_number<int>(capability),
-                             leading_number<int>(capability.substr(capability.find('.') + 1)))});
+  const int major = leading_number<int>(capability);
+  const int minor = leading_number<int>(capability.substr(capability.find('.') + 1));
+  gpus.push_back({fields[1], fields[5], leading_number<std::uint64_t>(fields[2]),
+                  leading_number<std::uint64_t>(fields[3]), engine::cuda::has_bfloat16(major),
+                  engine::cuda::has_fp8(major, minor)});
+}
+
+// Why native workers cannot use them; empty if they can.
+std::string obstacle_to_cuda(const std::vector<Gpu>& gpus) {
+  if (gpus.empty()) return "nvidia-smi lists no GPU here";
+  if (!gpus.front().has_bfloat16) return "the " + gpus.front().name + " is older than Ampere";
+  return engine::cuda::is_cuda_build() ? "" : "this build has no CUDA back end";
 }
 
 }  // namespace
@@ -73,11 +80,21 @@ net::Task<Gpu> roomiest_gpu(net::Executor executor, std::string name) {
   co_return std::ranges::max(gpus, {}, &Gpu::free_mib);
 }
 
-void check_device(const Settings& settings, const std::vector<Gpu>& gpus) {
+void settle_device(Settings& settings, const std::vector<Gpu>& gpus) {
   // In a cluster, the build and the GPUs that count are the pods'.
-  if (!settings.uses_cuda() || settings.uses_cluster()) return;
-  if (gpus.empty()) throw invalid("workers.device is cuda, but nvidia-smi lists no GPU here.");
-  engine::cuda::require_cuda_build();
+  if (settings.uses_cluster()) return;
+  // Each worker has CUDA's own overhead, so a smaller card holds too few for battles.
+  constexpr std::uint64_t kLeastAutomaticMib = 15'000;
+  const std::string obstacle = obstacle_to_cuda(gpus);
+  auto& workers = settings.workers;
+  if (workers.device == "auto" && obstacle.empty() && gpus.front().total_mib >= kLeastAutomaticMib)
+    workers.device = "cuda";
+  if (!settings.uses_cuda()) return;
+  if (!obstacle.empty()) throw invalid("workers.device is cuda, but " + obstacle + ".");
+  if (workers.memory_mb > 0) return;
+  for (const Gpu& gpu : gpus) {
+    if (gpu.name == gpus.front().name) workers.memory_mb += static_cast<int>(gpu.total_mib);
+  }
 }
 
 }  // namespace corral::runtime

@@ -15,6 +15,7 @@ struct Gpu {
   std::string name;
   std::uint64_t total_mib = 0;
   std::uint64_t free_mib = 0;
+  bool has_bfloat16 = false;
   bool has_fp8 = false;
 };
 
@@ -24,7 +25,8 @@ net::Task<std::vector<Gpu>> find_gpus(net::Executor executor);
 // Of those with that name, the one with the most free memory. Throws if there is none.
 net::Task<Gpu> roomiest_gpu(net::Executor executor, std::string name);
 
-// Throws if native workers cannot run where workers.device says.
-void check_device(const Settings& settings, const std::vector<Gpu>& gpus);
+// Makes workers.device "cuda" if it is "auto" and these GPUs suit an arena. With "cuda", makes
+// their memory the default of workers.memory_mb, or throws if native workers cannot use them.
+void settle_device(Settings& settings, const std::vector<Gpu>& gpus);
 
 }  // namespace corral::runtime

@@ -30,8 +30,9 @@ Launch launch_of(const WorkerSpec& spec, const Settings& settings, const fs::pat
   if (weights.platform == Platform::kNative) {
     launch = {{"worker", "--model", folder, "--threads", concat(spec.threads)},
               "CORRAL_WORKER_KEY"};
+    append_arguments(launch, {"--device", weights.is_native_on_gpu() ? "cuda" : "cpu"});
     if (weights.is_native_on_gpu())
-      append_arguments(launch, {"--device", "cuda", "--quantization", weights.quantization});
+      append_arguments(launch, {"--quantization", weights.quantization});
     if (settings.workers.cache_mb > 0)
       launch.arguments.push_back(concat("--cache-mb=", settings.workers.cache_mb));
   } else if (weights.platform == Platform::kVllm) {

@@ -32,11 +32,11 @@ foreach(source IN LISTS backend_sources benchmark_sources)
 endforeach()
 # As objects, these come before the libraries, and so take the place of the build's own back end.
 add_library(corral_cuda_emulated OBJECT ${backend_sources}
-  emulation/card.cpp emulation/grid.cpp emulation/products.cpp)
+  emulation/capture.cpp emulation/card.cpp emulation/grid.cpp emulation/products.cpp)
 target_include_directories(corral_cuda_emulated PUBLIC emulation)
 target_link_libraries(corral_cuda_emulated PUBLIC corral_checkpoint Boost::context)
 # A GPU faults on a load that is not aligned.
-target_compile_options(corral_cuda_emulated PUBLIC -Wno-unknown-pragmas
+target_compile_options(corral_cuda_emulated PUBLIC -Wno-unknown-pragmas -fno-strict-aliasing
   PRIVATE -fsanitize=alignment -fsanitize-trap=alignment)
 
 add_gpu_programs(_emulated corral_cuda_emulated)

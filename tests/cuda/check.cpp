@@ -96,19 +96,20 @@ double product_error(Precision precision, int tokens, int outputs, int width) {
   const cuda::PackedRows in = loaded.input(buffer, tokens);
   cuda::DeviceArray<float> uploaded;
   pack_floats(uploaded.upload(sized), tokens, in);
-  const std::size_t count = static_cast<std::size_t>(tokens) * matrix.rows;
-  cuda::DeviceArray<float> products(count);
+  const std::size_t size = static_cast<std::size_t>(tokens) * loaded.outputs;
+  cuda::DeviceArray<float> products(size);
   products.zero();
   cuda::Multiplier multiplier;
-  add_product(multiplier.multiply(loaded, in, tokens), tokens, matrix.rows, products.data());
-  const std::vector<float> sums = cuda::copy_to_host(products.data(), count);
+  add_product(multiplier.multiply(loaded, in, tokens), tokens, {products.data(), loaded.outputs});
+  const std::vector<float> sums = cuda::copy_to_host(products.data(), size);
 
   Outputs found(tokens);
   Outputs expected(tokens);
-  for (std::size_t i = 0; i < count; ++i) {
-    const std::size_t token = i / matrix.rows;
+  for (std::size_t i = 0; i < size; ++i) {
+    if (i % loaded.outputs >= static_cast<std::size_t>(outputs)) continue;
+    const std::size_t token = i / loaded.outputs;
     const float* x = &plain[token * matrix.cols];
-    const float* row = &weights[i % matrix.rows * matrix.cols];
+    const float* row = &weights[i % loaded.outputs * matrix.cols];
     found[token].push_back(sums[i] / size_of(token));
     expected[token].push_back(static_cast<float>(std::inner_product(x, x + matrix.cols, row, 0.0)));
   }
@@ -126,7 +127,8 @@ void check_products(Checks& checks) {
     };
     check(1, 200, 2080);
     check(11, 200, 2080);
-    check(35, 4200, 96);  // int8 takes two slabs
+    check(35, 40, 33'120);  // a thread holds several octets of such a row
+    check(131, 4200, 96);   // int8 takes two slabs
   }
 }
 
@@ -180,6 +182,7 @@ std::map<std::string, Architecture> awkward_shapes() {
       {"heads wider than a warp's reach", changed([](auto& a) { a.head_dim = 132; })},
       {"odd widths, and 7 heads to a key",
        changed([](auto& a) { a.hidden = 37, a.intermediate = 70, a.heads = 7, a.head_dim = 6; })},
+      {"an MLP wider than a block", changed([](auto& a) { a.intermediate = 8224; })},
       {"hidden states, with normalised heads",
        changed([](auto& a) { a.headless = a.qk_norm = true; })},
   };

@@ -14,13 +14,15 @@ from support.tiny_model import tiny_model, write_folder
 
 EMULATED = BUILD / "tests" / "cuda" / "corral_emulated"
 SHORT = {"max_output_tokens": 3, "max_input_tokens": 128, "best_of": 2}
-ON_GPUS = {"workers.device": "cuda", "stress.requests": 1, "pipeline.attempts": 1}
+ON_GPUS = {"stress.requests": 1, "pipeline.attempts": 1}
 # Index, UUID, total and free MiB, compute capability, name. The emulation goes by the UUID.
 CARDS = [
     "0, GPU-small-ampere, 24000, 24000, 8.6, NVIDIA Small Card",
     "1, GPU-busy, 80000, 9000, 9.0, NVIDIA Test Card",
     "2, GPU-idle, 80000, 20000, 9.0, NVIDIA Test Card",
 ]
+OLD_CARD = "0, GPU-old, 32000, 32000, 7.0, NVIDIA Old Card"
+LAPTOP_CARD = "0, GPU-laptop, 8000, 8000, 8.9, NVIDIA Laptop Card"
 
 
 @pytest.fixture
@@ -63,7 +65,7 @@ def refusal(model, *flags, card="hopper"):
 
 
 def test_each_quantization_is_near_the_cpu_and_the_default_is_the_cards_best(model):
-    cpu = likeliest(model, "--quantization", "none")
+    cpu = likeliest(model, "--device", "cpu", "--quantization", "none")
     cuda = {
         kind: likeliest(model, "--device", "cuda", "--quantization", kind)
         for kind in ("none", "int8", "fp8")
@@ -71,9 +73,9 @@ def test_each_quantization_is_near_the_cpu_and_the_default_is_the_cards_best(mod
     for kind, tolerance in [("none", 0.02), ("int8", 0.03), ("fp8", 0.15)]:
         assert cuda[kind] == pytest.approx(cpu, abs=tolerance)
         assert cuda[kind] != cpu
-    assert likeliest(model, "--device", "cuda") == cuda["fp8"] != cuda["int8"]
+    assert likeliest(model) == cuda["fp8"] != cuda["int8"]
     assert likeliest(model, "--device", "cuda", card="ampere") == cuda["int8"]
-    assert likeliest(model, "--quantization", "none", "--device", "auto", card="faulty") == cpu
+    assert likeliest(model, "--quantization", "none", card="-1") == cpu
 
 
 @pytest.mark.parametrize(
@@ -148,13 +150,45 @@ def test_a_server_keeps_to_its_visible_cards_and_to_what_they_can_do(serve, with
 
 
 @pytest.mark.parametrize(
-    ("device", "words"), [("cuda", "lists no GPU"), ("tpu", "must be one of auto, cpu, cuda")]
+    ("device", "card", "gpu_counts"),
+    [
+        ("auto", OLD_CARD, {}),
+        ("auto", LAPTOP_CARD, {}),
+        ("cuda", LAPTOP_CARD, {"NVIDIA Laptop Card": 1}),
+        ("cpu", CARDS[2], {}),
+    ],
 )
-def test_a_server_refuses_a_device_that_it_lacks(with_cards, tmp_path, device, words):
+def test_a_server_takes_a_small_card_only_if_told_to(serve, with_cards, device, card, gpu_counts):
+    settings = ON_GPUS | {"workers.device": device}
+    server = serve(settings, PATH=with_cards([card]), CUDA_VISIBLE_DEVICES=None)
+    tiny = server.deploy("lab/tiny", generation_params=SHORT)
+    assert server.get(f"/models/{tiny}")["gpu_counts"] == gpu_counts
+    [child] = server.children()
+    assert (
+        f"--device\0{'cuda' if gpu_counts else 'cpu'}" in Path(f"/proc/{child}/cmdline").read_text()
+    )
+
+
+def test_the_cards_memory_is_the_workers_budget(serve, with_cards):
+    cards = [f"{i}, GPU-{i}, 100, 100, 9.0, NVIDIA Tiny Card" for i in range(3)]
+    server = serve({"workers.device": "cuda"}, PATH=with_cards(cards), CUDA_VISIBLE_DEVICES="0,2")
+    refused = server.request("POST", "/models/submit", {"model_repo": "lab/tiny"})
+    assert "200 MiB" in refused.json()["detail"]
+
+
+@pytest.mark.parametrize(
+    ("device", "cards", "words"),
+    [
+        ("cuda", [], "lists no GPU"),
+        ("cuda", [OLD_CARD], "older than Ampere"),
+        ("tpu", [], "must be one of auto, cpu, cuda"),
+    ],
+)
+def test_a_server_refuses_a_device_that_it_lacks(with_cards, tmp_path, device, cards, words):
     command = [EMULATED, "serve", "--data", tmp_path / "data", "--port", "0"]
     done = subprocess.run(
         [*command, "--set", f"workers.device={device}"],
-        env=os.environ | {"PATH": with_cards([])},
+        env=os.environ | {"PATH": with_cards(cards), "CUDA_VISIBLE_DEVICES": "0"},
         capture_output=True,
         text=True,
         timeout=120,

@@ -115,7 +115,7 @@ def gpu_machine(tmp_path):
 def test_with_a_gpu_vllm_is_the_default_and_the_cpu_is_never_used_without_a_word(
     serve, gpu_machine, tmp_path
 ):
-    server = serve(PATH=gpu_machine)
+    server = serve({"workers.device": "cpu"}, PATH=gpu_machine, CUDA_VISIBLE_DEVICES=None)
     tiny = server.deploy("lab/tiny", generation_params={"max_output_tokens": 4})
     record = server.get(f"/models/{tiny}")
     assert (record["platform"], record["gpu_counts"]) == ("vllm", {"NVIDIA Test Card": 1})
@@ -131,7 +131,7 @@ def test_with_a_gpu_vllm_is_the_default_and_the_cpu_is_never_used_without_a_word
 
 
 def test_vllms_children_end_with_it_and_with_the_server(serve, gpu_machine, tmp_path):
-    server = serve(PATH=gpu_machine)
+    server = serve({"workers.device": "cpu"}, PATH=gpu_machine, CUDA_VISIBLE_DEVICES=None)
     tiny = server.deploy("lab/tiny", generation_params={"max_output_tokens": 4})
     engine = int((tmp_path / "engine").read_text())
     os.kill(*server.children(), signal.SIGKILL)
@@ -147,7 +147,7 @@ def test_vllm_takes_an_architecture_that_the_native_engine_lacks(serve, hub, gpu
     hub.repos["lab/exotic"] = Repo(
         tiny_model(architectures=["GemmaForCausalLM"], model_type="gemma")
     )
-    server = serve({"pipeline.attempts": 1}, PATH=gpu_machine)
+    server = serve({"pipeline.attempts": 1}, PATH=gpu_machine, CUDA_VISIBLE_DEVICES=None)
     assert "vllm" in refusal(server, "lab/exotic", platform="native")
     assert "only on the native" in refusal(server, "lab/critic", platform="vllm")
     record = server.settled(server.submit("lab/exotic", platform="vllm"))

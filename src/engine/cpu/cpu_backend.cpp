@@ -19,10 +19,7 @@ struct Norm {
   std::vector<float> weight, bias;
 };
 
-struct Layer {
-  Norm attention_norm, query_norm, key_norm, mlp_norm;
-  Matrix qkv, attention_out, mlp_in, mlp_out;
-};
+using Layer = LayerOf<Norm, Matrix>;
 
 class CpuBackend : public Backend {
  public:
@@ -45,12 +42,7 @@ class CpuBackend : public Backend {
     };
     embedding_ = matrix(Role::kEmbedding, 0);
     if (is_gpt2()) positions_ = matrix(Role::kPositions, 0);
-    for (int i = 0; i < model.layers; ++i) {
-      layers_.push_back({norm(Role::kAttentionNorm, i), norm(Role::kQueryNorm, i),
-                         norm(Role::kKeyNorm, i), norm(Role::kMlpNorm, i), matrix(Role::kQkv, i),
-                         matrix(Role::kAttentionOut, i), matrix(Role::kMlpIn, i),
-                         matrix(Role::kMlpOut, i)});
-    }
+    for (int i = 0; i < model.layers; ++i) layers_.push_back(Layer::load(i, norm, matrix));
     final_norm_ = norm(Role::kFinalNorm, 0);
     if (!model.headless) head_ = model.tied_head ? embedding_ : matrix(Role::kHead, 0);
   }

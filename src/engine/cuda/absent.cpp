@@ -12,7 +12,9 @@ Error no_cuda_build() {
 
 }  // namespace
 
-void require_cuda_build() { throw no_cuda_build(); }
+bool is_cuda_build() { return false; }
+
+bool has_card() { return false; }
 
 Card find_card() { throw no_cuda_build(); }
 

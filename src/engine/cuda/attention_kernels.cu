@@ -1,217 +1,231 @@
-// Attention over the paged cache, in float32 on the ordinary cores.
-#include "engine/cuda/primitives.cuh"
+// Attention over the paged cache, on tensor cores. Scores are in powers of two.
+#include "engine/cuda/attention_layout.cuh"
+#include "engine/cuda/held_row.cuh"
 
 namespace corral::engine::cuda {
 namespace {
 
-static_assert(kPageTokens == kLanes, "a lane scores one key of a page");
-constexpr int kLaneDims = 4;  // of the values, which one lane mixes
-constexpr int kWarpDims = kLanes * kLaneDims;
+static_assert(kTaskQueries == 16, "a quad has two queries");
+static_assert(kTaskMultiple % kLoneWarps == 0);
 
-__device__ int group_size(const AttentionState& state) { return state.heads / state.kv_heads; }
-
-__device__ float* query_at(const AttentionState& state, int kv_head, int query) {
-  const int queries = state.row_count * group_size(state);
-  return state.queries + offset(offset(kv_head, queries, query), state.padded_dim);
-}
-
-__device__ Bfloat16* keys_of(const AttentionState& state, PageId page, int kv_head) {
-  return state.cache + offset(page, state.page_stride) +
-         offset(offset(kv_head, 2), offset(kPageTokens, state.padded_dim));
-}
-
-__device__ Bfloat16* key_at(const AttentionState& state, PageId page, int kv_head, int slot,
-                            int dim) {
-  return keys_of(state, page, kv_head) +
-         offset(offset(dim / kHeadChunk, kPageTokens, slot), kHeadChunk, dim % kHeadChunk);
-}
-
-__device__ Bfloat16* value_at(const AttentionState& state, PageId page, int kv_head, int slot,
-                              int dim) {
-  return keys_of(state, page, kv_head) + offset(kPageTokens + slot, state.padded_dim, dim);
-}
-
-__device__ std::size_t part_index(const AttentionState& state, int row, int head, int part) {
-  return offset(offset(row, state.heads, head), kMostParts, part);
-}
-
-// A warp for each head of each row, counting the queries' heads, then the keys', then the values'.
-__global__ void __launch_bounds__(kLoneThreads)
-    store_heads_kernel(Product qkv, Rotation rotation, AttentionState state) {
-  const int head = block_y() * kLoneWarps + warp_index();
-  if (head >= state.heads + 2 * state.kv_heads) return;
-  const bool is_query = head < state.heads;
-  const bool is_value = head >= state.heads + state.kv_heads;
-  const Row row = state.rows[block_x()];
-  const auto raw = [&](int dim) { return output_at(qkv, block_x(), head * state.head_dim + dim); };
-
-  const NormWeights norm = is_query ? rotation.query_norm : rotation.key_norm;
-  const bool has_norm = !is_value && norm.weight != nullptr;
-  float inverse_spread = 1;
-  if (has_norm) {
-    float squares = 0;
-    for (int dim = lane_index(); dim < state.head_dim; dim += kLanes)
-      squares += raw(dim) * raw(dim);
-    squares = reduce_warp(squares, Sum());
-    inverse_spread = rsqrtf(squares / static_cast<float>(state.head_dim) + norm.epsilon);
-  }
-  const auto normalized = [&](int dim) {
-    return has_norm ? raw(dim) * inverse_spread * norm.weight[dim] : raw(dim);
-  };
-
-  const int half = is_value || rotation.frequencies == nullptr ? 0 : state.head_dim / 2;
-  const int slot = row.position % kPageTokens;
-  for (int dim = lane_index(); dim < state.padded_dim; dim += kLanes) {
-    float x = dim < state.head_dim ? normalized(dim) : 0.0F;
-    if (dim < 2 * half) {
-      const float angle = static_cast<float>(row.position) * rotation.frequencies[dim % half];
-      const float partner = dim < half ? -normalized(dim + half) : normalized(dim - half);
-      x = x * cosf(angle) + partner * sinf(angle);
-    }
-    if (is_query) {
-      const int group = group_size(state);
-      query_at(state, head / group, block_x() * group + head % group)[dim] =
-          x * rsqrtf(static_cast<float>(state.head_dim));
-    } else if (is_value) {
-      *value_at(state, row.page, head - state.heads - state.kv_heads, slot, dim) = narrow(x);
-    } else {
-      *key_at(state, row.page, head - state.heads, slot, dim) = narrow(x);
+// A lane's share of its quad's two queries, over the pages so far. It scores eight keys of each
+// page, and mixes two of every eight dimensions in a slice of kDims.
+template <int kDims>
+class RunningQueries {
+ public:
+  __device__ RunningQueries(const AttentionState& state, const AttentionTask& task, int kv_head)
+      : state_(state), kv_head_(kv_head) {
+#pragma unroll
+    for (int q = 0; q < 2; ++q) {
+      const int wanted = quad_index() + 8 * q;
+      is_spare_[q] = wanted >= task.queries;
+      query_[q] = task.first_query + (is_spare_[q] ? 0 : wanted);
+      row_[q] = state.rows[query_[q] / group_size(state)];
     }
   }
-}
 
-// A lane's share of one query's softmax, over the pages so far.
-struct RunningQuery {
-  const float* query;
-  int position;
-  float top;    // the highest score; the two below are relative to it
-  float total;  // of this lane's keys alone
-  float mixed[kLaneDims];
+  __device__ __forceinline__ void read_queries(int first_dim) {
+#pragma unroll
+    for (int i = 0; i < 2 * kDimTiles; ++i) {
+      const int dim = first_dim + i / 2 * kTileColumns + first_column();
+      queries_[i / 2][i % 2] = load<NarrowOctet>(query_at(state_, kv_head_, query_[i % 2]) + dim);
+    }
+  }
+
+  // The page's first key is at position `first`. Its slots from `count` on may hold even NaN.
+  __device__ __forceinline__ void add_page(const Bfloat16* page, int first, int count) {
+    float scores[kKeyTiles][4] = {};
+    score_keys(page, 0, scores);
+    for (int dim = kDims; dim < state_.padded_dim; dim += kDims) {
+      read_queries(dim);
+      score_keys(page, dim, scores);
+      if (dim + kDims == state_.padded_dim) read_queries(0);
+    }
+    const NarrowOctet shares[2] = {weigh(0, scores, first), weigh(1, scores, first)};
+    mix_values(page, count, shares);
+  }
+
+  __device__ __forceinline__ void write(int part) const {
+#pragma unroll
+    for (int q = 0; q < 2; ++q) {
+      const float total = reduce_lanes<4>(total_[q], Sum());
+      if (is_spare_[q]) continue;
+      const int head = kv_head_ * group_size(state_) + query_[q] % group_size(state_);
+      const std::size_t index = part_index(state_, row_[q], part, head);
+      const int dim = block_y() * kDims + 2 * index_in_quad();
+      if (dim == 0) state_.log_totals[index] = top_[q] + log2f(total);
+      const float inverse = 1 / total;
+#pragma unroll
+      for (int i = 0; i < kDims / 8; ++i) {
+        store(state_.partials + offset(index, state_.padded_dim, dim + 8 * i),
+              Chunk<float, 2>{mixed_[i][2 * q] * inverse, mixed_[i][2 * q + 1] * inverse});
+      }
+    }
+  }
+
+ private:
+  static constexpr int kDimTiles = kDims / kTileColumns;
+  static constexpr int kKeyTiles = kPageTokens / 8;
+
+  __device__ static int first_column() { return index_in_quad() * kOctet; }
+
+  // The tiles take the keys in such an order that a lane's scores are for eight neighbours.
+  __device__ __forceinline__ void score_keys(const Bfloat16* page, int first_dim,
+                                             float (&scores)[kKeyTiles][4]) const {
+    const Bfloat16* own = page + key_index(quad_index() / 2 * kOctet + quad_index() % 2, 0) +
+                          first_dim * kPageTokens + first_column();
+#pragma unroll
+    for (int i = 0; i < kDimTiles; ++i) {
+#pragma unroll
+      for (int tile = 0; tile < kKeyTiles; ++tile) {
+        multiply_tile(scores[tile], queries_[i][0], queries_[i][1],
+                      load<NarrowOctet>(own + key_index(2 * tile, i * kTileColumns)));
+      }
+    }
+  }
+
+  // Gives the keys' weights, after making all that came before relative to the new top score.
+  __device__ __forceinline__ NarrowOctet weigh(int q, const float (&scores)[kKeyTiles][4],
+                                               int first) {
+    constexpr float kLog2OfE = 1.442695041F;
+    const float scale = kLog2OfE * rsqrtf(static_cast<float>(state_.head_dim));
+    const int last_seen = row_[q].position - first - first_column();
+    Octet shares;
+    float top = top_[q];
+#pragma unroll
+    for (int i = 0; i < kOctet; ++i) {
+      shares.at[i] = i <= last_seen ? scores[i / 2][2 * q + i % 2] * scale : -INFINITY;
+      top = fmaxf(top, shares.at[i]);
+    }
+    top = reduce_lanes<4>(top, Max());
+    const float shrink = exp2f(top_[q] - top);
+    top_[q] = top;
+    total_[q] *= shrink;
+#pragma unroll
+    for (float& share : shares.at) total_[q] += share = exp2f(share - top);
+#pragma unroll
+    for (auto& mixed : mixed_) {
+      mixed[2 * q] *= shrink;
+      mixed[2 * q + 1] *= shrink;
+    }
+    return narrow(shares);
+  }
+
+  __device__ __forceinline__ void mix_values(const Bfloat16* page, int count,
+                                             const NarrowOctet (&shares)[2]) {
+    NarrowOctet written;
+#pragma unroll
+    for (int i = 0; i < kOctet / 2; ++i) {
+      const int left = count - first_column() - 2 * i;
+      written.at[i] = left >= 2 ? ~0U : left == 1 ? 0xffffU : 0;
+    }
+    const Bfloat16* own =
+        page + value_index(state_, first_column(), block_y() * kDims + quad_index());
+#pragma unroll
+    for (int tile = 0; tile < kDims / 8; ++tile) {
+      auto values = load<NarrowOctet>(own + offset(tile, std::size_t{8} * kPageTokens));
+#pragma unroll
+      for (int i = 0; i < kOctet / 2; ++i) values.at[i] &= written.at[i];
+      multiply_tile(mixed_[tile], shares[0], shares[1], values);
+    }
+  }
+
+  const AttentionState& state_;
+  int kv_head_;
+  bool is_spare_[2];  // a task with few queries repeats its first
+  int query_[2];
+  Row row_[2];
+  NarrowOctet queries_[kDimTiles][2];
+  float top_[2] = {-INFINITY, -INFINITY};  // the highest score; the two below are relative to it
+  float total_[2] = {};                    // of this lane's keys alone
+  float mixed_[kDims / 8][4] = {};
 };
 
-using RunningQueries = RunningQuery[kTaskQueries];
-using PageShares = Chunk<float, kTaskQueries>[kPageTokens];  // each key's weight for each query
+// A warp for each task and key-value head. The grid's y is the slice of a head wider than kDims.
+template <int kDims>
+__global__ void __launch_bounds__(kLoneThreads, 2)
+    attend_kernel(AttentionState state, const AttentionTask* tasks, const PageId* pages) {
+  const int kv_head = block_x() % state.kv_heads;
+  const AttentionTask task = tasks[block_x() / state.kv_heads * kLoneWarps + warp_index()];
+  if (task.queries == 0) return await_earlier_kernels();
+  const auto fetch_page = [&](int first) {
+    const Bfloat16* page = keys_of(state, pages[task.page_table + first / kPageTokens], kv_head);
+    constexpr int kBytesPerDim = sizeof(Bfloat16) * 2 * kPageTokens;
+    if (lane_index() == 0) prefetch(page, kBytesPerDim * state.padded_dim);
+    return page;
+  };
+  const Bfloat16* next = fetch_page(task.first_key);
+  RunningQueries<kDims> running(state, task, kv_head);
+  await_earlier_kernels();
 
-// Each lane scores one of the page's `count` keys, the first of which is at position `first`.
-__device__ __forceinline__ void weigh_keys(const AttentionState& state, PageId page, int first,
-                                           int count, RunningQueries& running, PageShares& shares) {
-  const int slot = lane_index();
-  float scores[kTaskQueries] = {};
-  for (int dim = 0; slot < count && dim < state.padded_dim; dim += kHeadChunk) {
-    const auto key = load_chunk<kHeadChunk>(key_at(state, page, block_y(), slot, dim));
-#pragma unroll
-    for (int q = 0; q < kTaskQueries; ++q) {
-      const auto query = load_chunk<kHeadChunk>(running[q].query + dim);
-#pragma unroll
-      for (int i = 0; i < kHeadChunk; ++i) scores[q] += query.at[i] * widen(key.at[i]);
-    }
-  }
-#pragma unroll
-  for (int q = 0; q < kTaskQueries; ++q) {
-    RunningQuery& one = running[q];
-    const float score = slot < count && first + slot <= one.position ? scores[q] : -INFINITY;
-    const float top = fmaxf(one.top, reduce_warp(score, Max()));
-    const float shrink = expf(one.top - top);
-    const float share = expf(score - top);
-    one.top = top;
-    one.total = one.total * shrink + share;
-#pragma unroll
-    for (float& mixed : one.mixed) mixed *= shrink;
-    shares[slot].at[q] = share;
-  }
-}
-
-// Each lane mixes a few dimensions of the values. Slots past `count` may hold anything, even NaN.
-__device__ __forceinline__ void mix_values(const AttentionState& state, PageId page, int count,
-                                           int dim, const PageShares& shares,
-                                           RunningQueries& running) {
-  for (int slot = 0; slot < count; ++slot) {
-    const auto value = load_chunk<kLaneDims>(value_at(state, page, block_y(), slot, dim));
-    const auto share = shares[slot];
-#pragma unroll
-    for (int q = 0; q < kTaskQueries; ++q) {
-#pragma unroll
-      for (int i = 0; i < kLaneDims; ++i) running[q].mixed[i] += share.at[q] * widen(value.at[i]);
-    }
-  }
-}
-
-// The grid is tasks, by key-value heads, by slices of a head that is wider than kWarpDims.
-__global__ void __launch_bounds__(kLoneThreads)
-    attend_kernel(AttentionState state, const AttentionTask* tasks, int count,
-                  const PageId* pages) {
-  __shared__ PageShares shares[kLoneWarps];
-  const int index = block_x() * kLoneWarps + warp_index();
-  if (index >= count) return;
-  const AttentionTask task = tasks[index];
-  const int group = group_size(state);
-  const int dim = block_z() * kWarpDims + lane_index() * kLaneDims;
-
-  RunningQueries running;
-#pragma unroll
-  for (int q = 0; q < kTaskQueries; ++q) {
-    const int query = task.first_query + (q < task.queries ? q : 0);  // spares repeat the first
-    running[q] = {query_at(state, block_y(), query), state.rows[query / group].position, -INFINITY};
-  }
+  running.read_queries(0);
   for (int first = task.first_key; first < task.end_key; first += kPageTokens) {
-    const PageId page = pages[task.page_table + first / kPageTokens];
-    const int keys = task.end_key - first < kPageTokens ? task.end_key - first : kPageTokens;
-    weigh_keys(state, page, first, keys, running, shares[warp_index()]);
-    __syncwarp();
-    if (dim < state.padded_dim) mix_values(state, page, keys, dim, shares[warp_index()], running);
-    __syncwarp();
+    const Bfloat16* page = next;
+    if (first + kPageTokens < task.end_key) next = fetch_page(first + kPageTokens);
+    running.add_page(page, first, task.end_key - first);
   }
-#pragma unroll
-  for (int q = 0; q < kTaskQueries; ++q) {
-    const float total = reduce_warp(running[q].total, Sum());
-    if (q >= task.queries || dim >= state.padded_dim) continue;
-    const int query = task.first_query + q;
-    const std::size_t part =
-        part_index(state, query / group, block_y() * group + query % group, task.part);
-    if (dim == 0) state.log_totals[part] = running[q].top + logf(total);
-#pragma unroll
-    for (int i = 0; i < kLaneDims; ++i) {
-      state.partials[offset(part, state.padded_dim, dim + i)] = running[q].mixed[i] / total;
-    }
-  }
+  running.write(task.part);
 }
 
-// The parts count by their shares of the whole softmax.
+// kCount neighbours in one head. The parts count by their shares of the whole softmax.
+template <int kCount>
+__device__ Chunk<float, kCount> merged(const AttentionState& state, const Row& row, int column) {
+  Chunk<float, kCount> mixed{};
+  float top = -INFINITY;
+  float total = 0;
+#pragma unroll 3
+  for (int part = 0; part < row.parts; ++part) {
+    const std::size_t index = part_index(state, row, part, column / state.head_dim);
+    const auto values = load<Chunk<float, kCount>>(
+        state.partials + offset(index, state.padded_dim, column % state.head_dim));
+    const float higher = fmaxf(top, state.log_totals[index]);
+    const float shrink = exp2f(top - higher);
+    const float share = exp2f(state.log_totals[index] - higher);
+    top = higher;
+    total = total * shrink + share;
+#pragma unroll
+    for (int i = 0; i < kCount; ++i) mixed.at[i] = mixed.at[i] * shrink + share * values.at[i];
+  }
+  const float inverse = 1 / total;
+#pragma unroll
+  for (float& value : mixed.at) value *= inverse;
+  return mixed;
+}
+
+template <int kHeld>
 __global__ void __launch_bounds__(kMostThreads)
     merge_parts_kernel(AttentionState state, PackedRows out) {
-  const int parts = state.rows[block_x()].parts;
-  pack_row(out, block_x(), [&](int column) {
-    const std::size_t first = part_index(state, block_x(), column / state.head_dim, 0);
-    float top = -INFINITY;
-    for (int part = 0; part < parts; ++part) top = fmaxf(top, state.log_totals[first + part]);
-    float total = 0;
-    float mixed = 0;
-    for (int part = 0; part < parts; ++part) {
-      const float share = expf(state.log_totals[first + part] - top);
-      total += share;
-      mixed +=
-          share * state.partials[offset(first + part, state.padded_dim, column % state.head_dim)];
+  const Row row = state.rows[block_x()];
+  await_earlier_kernels();
+  HeldRow<kHeld>(out.width, [&](int column) {
+    if (state.head_dim % kOctet == 0) return merged<kOctet>(state, row, column);
+    Octet values;
+#pragma unroll
+    for (int i = 0; i < kOctet; ++i) {
+      values.at[i] = merged<1>(state, row, column + i < out.width ? column + i : 0).at[0];
     }
-    return mixed / total;
-  });
+    return values;
+  }).pack(out, block_x());
 }
 
 }  // namespace
 
-void store_heads(const Product& qkv, const Rotation& rotation, const AttentionState& state) {
-  const dim3 grid(state.row_count, divide_up(state.heads + 2 * state.kv_heads, kLoneWarps));
-  launch(store_heads_kernel, grid, kLoneThreads, qkv, rotation, state);
-}
-
 void attend(const AttentionState& state, const AttentionTask* tasks, int count,
             const PageId* pages) {
-  const dim3 grid(divide_up(count, kLoneWarps), state.kv_heads,
-                  divide_up(state.padded_dim, kWarpDims));
-  launch(attend_kernel, grid, kLoneThreads, state, tasks, count, pages);
+  const int blocks = count / kLoneWarps * state.kv_heads;
+  if (constexpr int kWide = 2 * kHeadMultiple; state.padded_dim % kWide == 0) {
+    launch<attend_kernel<kWide>>(dim3(blocks, state.padded_dim / kWide), kLoneThreads, state, tasks,
+                                 pages);
+  } else {
+    launch<attend_kernel<kHeadMultiple>>(dim3(blocks, state.padded_dim / kHeadMultiple),
+                                         kLoneThreads, state, tasks, pages);
+  }
 }
 
 void merge_parts(const AttentionState& state, const PackedRows& out) {
-  launch(merge_parts_kernel, dim3(state.row_count), threads_for(out.width), state, out);
+  with_block_for(out, [&](auto held, int threads) {
+    launch<merge_parts_kernel<held()>>(dim3(state.row_count), threads, state, out);
+  });
 }
 
 }  // namespace corral::engine::cuda

@@ -47,12 +47,13 @@ Blas::Owned<cublasLtMatrixLayout_t> Blas::layout(cudaDataType_t type, int rows, 
 }
 
 void Blas::multiply(const PackedRows& weights, int outputs, const PackedRows& in, int tokens,
-                    float* sums, int sums_stride) {
+                    void* sums, int sums_stride) {
   // cuBLASLt stores by columns, so each of our rows is one of its columns, and this is A^T B.
   const cudaDataType_t type = weights.precision == Precision::kFp8 ? CUDA_R_8F_E4M3 : CUDA_R_16BF;
   const auto a = layout(type, weights.stride, outputs, weights.stride);
   const auto b = layout(type, in.stride, tokens, in.stride);
-  const auto d = layout(CUDA_R_32F, outputs, tokens, sums_stride);
+  const auto d =
+      layout(type == CUDA_R_16BF ? CUDA_R_32F : CUDA_R_16BF, outputs, tokens, sums_stride);
 
   const std::array<int, 5> shape{type, outputs, tokens, in.stride, sums_stride};
   if (!algorithms_.contains(shape)) {
@@ -70,10 +71,11 @@ void Blas::multiply(const PackedRows& weights, int outputs, const PackedRows& in
   }
   const float one = 1;
   const float zero = 0;
-  require_blas(cublasLtMatmul(handle_.get(), operation_.get(), &one, weights.values, a.get(),
-                              in.values, b.get(), &zero, sums, d.get(), sums, d.get(),
-                              &algorithms_[shape], workspace_.data(), kBlasWorkspaceBytes, nullptr),
-               "multiply");
+  require_blas(
+      cublasLtMatmul(handle_.get(), operation_.get(), &one, weights.values, a.get(), in.values,
+                     b.get(), &zero, sums, d.get(), sums, d.get(), &algorithms_[shape],
+                     workspace_.data(), kBlasWorkspaceBytes, cudaStreamPerThread),
+      "multiply");
 }
 
 }  // namespace corral::engine::cuda

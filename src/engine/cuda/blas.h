@@ -18,11 +18,11 @@ class Blas {
  public:
   Blas();
 
-  // sums[token][output], in float32 and with no scale applied. Both sides are bfloat16, or both
-  // FP8, with the same stride. That, `outputs` and `sums_stride` are multiples of 16, and the three
-  // addresses are multiples of 256.
+  // sums[token][output], with no scale applied: in float32 if both sides are bfloat16, and in
+  // bfloat16 if both are FP8. They have the same stride. That, `outputs` and `sums_stride` are
+  // multiples of 16, and the three addresses are multiples of 256.
   void multiply(const PackedRows& weights, int outputs, const PackedRows& in, int tokens,
-                float* sums, int sums_stride);
+                void* sums, int sums_stride);
 
  private:
   template <typename Handle>

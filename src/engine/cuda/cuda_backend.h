@@ -1,5 +1,5 @@
 // The back end for NVIDIA GPUs. This header needs no toolkit, and a build without one still has
-// these functions, which then refuse.
+// these functions, which then find no GPU.
 #pragma once
 
 #include <cstdint>
@@ -26,8 +26,11 @@ struct CudaOptions {
   std::optional<std::uint64_t> cache_limit_bytes;
 };
 
-// Throws if this build has no CUDA. Touches no GPU.
-void require_cuda_build();
+// Touches no GPU.
+bool is_cuda_build();
+
+// Whether find_card would find one.
+bool has_card();
 
 // Throws unless there is a driver, and a GPU that the kernels run on.
 Card find_card();

@@ -25,7 +25,16 @@ void* allocate_on_device(std::size_t bytes) {
   return memory;
 }
 
-void require_cuda_build() {}
+bool is_cuda_build() { return true; }
+
+bool has_card() {
+  try {
+    find_card();
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
 
 Card find_card() {
   int count = 0;
@@ -37,7 +46,7 @@ Card find_card() {
   cudaDeviceProp properties{};
   require_success(cudaGetDeviceProperties(&properties, 0), "describe itself");
   const std::string name = properties.name;
-  if (properties.major < 8) {
+  if (!has_bfloat16(properties.major)) {
     throw invalid("The " + name +
                   " has no bfloat16; the engine needs an Ampere GPU or a later one.");
   }

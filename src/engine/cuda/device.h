@@ -1,9 +1,10 @@
-// The GPU's memory and errors. All work goes to the default stream, so it runs in the order in
-// which it was asked for, and a copy to or from the host waits for what came before.
+// The GPU's memory and errors. A thread's work goes to its own default stream, so it runs in the
+// order in which it was asked for, and a copy to the host waits for what came before.
 #pragma once
 
 #include <cuda_runtime.h>
 
+#include <bit>
 #include <cstddef>
 #include <memory>
 #include <span>
@@ -23,9 +24,11 @@ DeviceMemory device_memory();
 // Aligned to 256 bytes. Throws kUnavailable if there is too little left.
 void* allocate_on_device(std::size_t bytes);
 
+// `from` is not pinned, so CUDA has read it by the time this returns.
 template <typename T>
 void copy_to_device(std::span<const T> from, T* to) {
-  require_success(cudaMemcpy(to, from.data(), from.size_bytes(), cudaMemcpyHostToDevice),
+  require_success(cudaMemcpyAsync(to, from.data(), from.size_bytes(), cudaMemcpyHostToDevice,
+                                  cudaStreamPerThread),
                   "take data");
 }
 
@@ -54,8 +57,9 @@ class DeviceArray {
     return data();
   }
 
+  // It grows by doubling, since growing waits for the GPU.
   T* upload(const std::vector<T>& values) {
-    if (!values.empty()) copy_to_device<T>(values, reserve(values.size()));
+    if (!values.empty()) copy_to_device<T>(values, reserve(std::bit_ceil(values.size())));
     return data();
   }
 

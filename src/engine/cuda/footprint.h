@@ -15,7 +15,13 @@ enum class Precision {
 };
 
 inline constexpr int kStepTokens = 2048;
-inline constexpr int kPageTokens = 32;  // one for each lane of a warp
+inline constexpr int kPageTokens = 32;
+// What a block's registers can hold of a token's row, and a warp's of a head.
+inline constexpr int kWidestRow = 65536;
+inline constexpr int kWidestHead = 1024;
+
+// Ampere was the first, and the engine needs it.
+constexpr bool has_bfloat16(int capability_major) { return capability_major >= 8; }
 
 // Ada (8.9) was the first.
 constexpr bool has_fp8(int capability_major, int capability_minor) {
@@ -25,10 +31,10 @@ constexpr bool has_fp8(int capability_major, int capability_minor) {
 constexpr int divide_up(int value, int divisor) { return (value + divisor - 1) / divisor; }
 constexpr int round_up(int value, int multiple) { return divide_up(value, multiple) * multiple; }
 
-// The cache pads a head with zeros, so that it can be read 16 bytes at a time.
-inline constexpr int kHeadChunk = 8;
+// The cache pads a head with zeros, to fill attention's tiles.
+inline constexpr int kHeadMultiple = 64;
 inline int padded_head_dim(const Architecture& model) {
-  return round_up(model.head_dim, kHeadChunk);
+  return round_up(model.head_dim, kHeadMultiple);
 }
 
 // That of one matrix, in a model of precision `wanted`.

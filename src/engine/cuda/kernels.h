@@ -10,6 +10,10 @@
 
 namespace corral::engine::cuda {
 
+// Rows, vectors and a product's outputs are all padded to this with zeros. It gives FP8 the 16
+// bytes that cuBLASLt demands, and leaves int8's groups unpadded.
+inline constexpr int kWidthMultiple = kInt8Group;
+
 // One side of a product: a matrix with a row for each output, or activations with one for each
 // token.
 struct PackedRows {
@@ -21,13 +25,20 @@ struct PackedRows {
   Bfloat16* group_scales = nullptr;  // for int8
 };
 
-// A product's raw sums. The kernel that reads them applies those of the rest that are not null.
+// A product's raw sums: bfloat16 if they are of FP8 and so have scales, else float32. The kernel
+// that reads them applies those of the rest that are not null.
 struct Product {
-  const float* sums = nullptr;
+  const void* sums = nullptr;
   int stride = 0;
   const float* token_scales = nullptr;
   const float* output_scales = nullptr;
   const float* bias = nullptr;
+};
+
+// What each layer adds to, with a row for each token.
+struct Residual {
+  float* values = nullptr;
+  int stride = 0;  // with zeros after the model's width
 };
 
 // A layer norm if it has a bias, else an RMS norm.
@@ -42,7 +53,8 @@ struct Row {
   TokenId token = 0;
   int position = 0;
   PageId page = 0;  // that takes its key and value
-  int parts = 0;    // in which its attention is computed
+  int first_part = 0;
+  int parts = 0;  // in which its attention is computed
 };
 
 // matrix_kernels.cu
@@ -52,7 +64,7 @@ void pack_floats(const float* values, int rows, const PackedRows& out);
 // From int8 to bfloat16.
 void widen_int8(const PackedRows& in, int rows, const PackedRows& out);
 // sums[token][output], from int8 weights and bfloat16 activations.
-inline constexpr int kOutputMultiple = 16;  // of `outputs`
+
 void multiply_int8(const PackedRows& weights, int outputs, const PackedRows& in, int tokens,
                    float* sums);
 
@@ -60,18 +72,20 @@ void multiply_int8(const PackedRows& weights, int outputs, const PackedRows& in,
 
 // `positions` has null values if the model has none.
 void embed(const Row* rows, int count, const PackedRows& embedding, const PackedRows& positions,
-           float* residual);
-void add_product(const Product& update, int count, int width, float* residual);
-// Of the residual's rows that `picked` lists, or of its first ones if that is null.
-void normalize(const float* residual, const int* picked, int count, const NormWeights& norm,
-               const PackedRows& out);
+           const Residual& residual);
+void add_product(const Product& update, int count, const Residual& residual);
+// Of the residual's rows that `picked` lists, or of its first ones if that is null. First adds the
+// update to them, if it has sums.
+void normalize(const Product& update, const Residual& residual, const int* picked, int count,
+               const NormWeights& norm, const PackedRows& out);
+// With a gate, each half of `inner` is padded by itself.
 void activate(const Product& inner, int count, Family family, const PackedRows& out);
 
-// attention_kernels.cu
+// head_kernels.cu and attention_kernels.cu
 
-inline constexpr int kTaskQueries = 8;
-inline constexpr int kSharedParts = 4;  // a shared prefix is split, to give more warps work
-inline constexpr int kMostParts = 1 + kSharedParts;
+inline constexpr int kTaskQueries = 16;
+inline constexpr int kTaskMultiple = 16;  // of a step's tasks; the spare ones have no queries
+inline constexpr int kStepParts = 2 * kStepTokens;  // the most that a step's rows have in all
 
 // A warp's work for one key-value head: some queries against a run of keys. Query q belongs to row
 // q / group, and is member q % group of the heads that share the key-value head.
@@ -80,7 +94,7 @@ struct AttentionTask {
   int queries = 0;
   int page_table = 0;  // where the sequence's pages start in the step's list
   int first_key = 0;   // the start of a page, and no later than any of the queries
-  int end_key = 0;
+  int end_key = 0;     // the end of a page, or just after the last query
   int part = 0;
 };
 
@@ -92,21 +106,25 @@ struct AttentionState {
   int padded_dim = 0;
   const Row* rows = nullptr;
   int row_count = 0;
-  // The layer's share of page 0. For each key-value head it has keys as
-  // [dimension / kHeadChunk][slot][dimension % kHeadChunk], then values as [slot][dimension].
-  Bfloat16* cache = nullptr;
+  Bfloat16* cache = nullptr;  // the layer's share of page 0
   std::size_t page_stride = 0;
-  float* queries = nullptr;     // [key-value head][query][padded_dim]
-  float* partials = nullptr;    // [row][head][kMostParts][padded_dim]
-  float* log_totals = nullptr;  // [row][head][kMostParts]: the log_sum_exp of a part's scores
+  Bfloat16* queries = nullptr;  // [key-value head][query][padded_dim]
+  float* partials = nullptr;    // [part][head][padded_dim]
+  float* log_totals = nullptr;  // [part][head]: log2 of the sum of a part's weights
+};
+
+struct alignas(8) Turn {
+  float cosine, sine;
 };
 
 // Each is null where the model has none.
 struct Rotation {
-  const float* frequencies = nullptr;
+  const Turn* turns = nullptr;
   NormWeights query_norm, key_norm;
 };
 
+// turns[row][pair], which are the same in every layer.
+void make_turns(const Row* rows, int count, const float* frequencies, int pairs, Turn* turns);
 // Normalises and rotates, then writes the queries to the state and the rest to the cache.
 void store_heads(const Product& qkv, const Rotation& rotation, const AttentionState& state);
 void attend(const AttentionState& state, const AttentionTask* tasks, int count,

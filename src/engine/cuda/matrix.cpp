@@ -5,12 +5,10 @@
 namespace corral::engine::cuda {
 namespace {
 
-// Gives FP8 the 16 bytes that cuBLASLt demands, and leaves int8's groups unpadded.
-constexpr int kStrideMultiple = kInt8Group;
 constexpr int kRowsPerUpload = 512;
-// The int8 kernel does without tensor cores. With more tokens than this, the weights are widened a
-// slab at a time, for cuBLASLt.
-constexpr int kMostInt8KernelTokens = 32;
+// The int8 kernel reads the weights again for every 32 tokens. With more than this, they are
+// widened a slab at a time, for cuBLASLt.
+constexpr int kMostInt8KernelTokens = 128;
 constexpr int kSlabRows = 4096;
 
 std::size_t value_bytes(Precision precision) {
@@ -25,16 +23,23 @@ PackedRows rows_from(int first, PackedRows rows) {
   return rows;
 }
 
-int stacked_rows(const TensorTable& parts) {
-  int rows = 0;
-  for (const TensorSpec& part : parts) rows += part.rows;
-  return rows;
+// The rows or values that a part takes in its stack. Kernels read a gate and what it gates side by
+// side, so both must start aligned.
+int stacked_size(const TensorSpec& part) {
+  const int size = part.is_vector ? part.cols : part.rows;
+  return part.role == Role::kMlpIn ? round_up(size, kWidthMultiple) : size;
+}
+
+int stacked_size(const TensorTable& parts) {
+  int size = 0;
+  for (const TensorSpec& part : parts) size += stacked_size(part);
+  return round_up(size, kWidthMultiple);
 }
 
 }  // namespace
 
 PackedRows RowBuffer::shape(Precision precision, int rows, int width) {
-  PackedRows packed{precision, width, round_up(width, kStrideMultiple)};
+  PackedRows packed{precision, width, round_up(width, kWidthMultiple)};
   const std::size_t size = static_cast<std::size_t>(rows) * packed.stride;
   packed.values = values_.reserve(size * value_bytes(precision));
   if (precision == Precision::kFp8) packed.row_scales = row_scales_.reserve(rows);
@@ -49,21 +54,19 @@ void RowBuffer::zero() {
 }
 
 DeviceArray<float> load_vector(const WeightSource& source, const TensorTable& parts) {
-  std::size_t size = 0;
-  for (const TensorSpec& part : parts) size += part.size();
-  DeviceArray<float> stacked(size);
+  DeviceArray<float> stacked(stacked_size(parts));
+  stacked.zero();
   float* next = stacked.data();
   for (const TensorSpec& part : parts) {
     source.fill_floats(part, 0, 1, next);
-    next += part.size();
+    next += stacked_size(part);
   }
   return stacked;
 }
 
 Matrix::Matrix(const WeightSource& source, const TensorTable& parts, const TensorTable& bias_parts,
                Precision wanted)
-    : outputs(round_up(stacked_rows(parts), kOutputMultiple)),
-      bias(load_vector(source, bias_parts)) {
+    : outputs(stacked_size(parts)), bias(load_vector(source, bias_parts)) {
   if (parts.empty()) return;
   weights = memory_.shape(precision_of(parts.front(), wanted), outputs, parts.front().cols);
   memory_.zero();
@@ -72,7 +75,7 @@ Matrix::Matrix(const WeightSource& source, const TensorTable& parts, const Tenso
   for (const TensorSpec& part : parts) {
     for (int first = 0; first < part.rows; first += kRowsPerUpload) {
       const int rows = std::min(kRowsPerUpload, part.rows - first);
-      const PackedRows to = rows_from(filled, weights);
+      const PackedRows to = rows_from(filled + first, weights);
       if (to.precision == Precision::kInt8) {
         source.fill_int8(part, first, rows, static_cast<std::int8_t*>(to.values), to.group_scales);
       } else {
@@ -80,8 +83,8 @@ Matrix::Matrix(const WeightSource& source, const TensorTable& parts, const Tenso
         source.fill_floats(part, first, rows, staged.data());
         pack_floats(staged.data(), rows, to);
       }
-      filled += rows;
     }
+    filled += stacked_size(part);
   }
 }
 

@@ -37,7 +37,7 @@ class Matrix {
   PackedRows input(RowBuffer& buffer, int tokens) const;
 
   PackedRows weights;
-  int outputs = 0;  // with rows of zeros, up to a multiple of kOutputMultiple
+  int outputs = 0;  // with rows of zeros, up to a multiple of kWidthMultiple
   DeviceArray<float> bias;
 
  private:

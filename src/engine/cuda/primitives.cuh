@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cuda_bf16.h>
-#include <cuda_fp8.h>
 #include <cuda_runtime.h>
 
 #include <algorithm>
@@ -10,6 +9,7 @@
 #include <cstdint>
 
 #include "engine/cuda/device.h"
+#include "engine/cuda/instructions.cuh"
 #include "engine/cuda/kernels.h"
 
 namespace corral::engine::cuda {
@@ -20,12 +20,24 @@ inline constexpr int kMostThreads = 1024;
 inline constexpr int kLoneWarps = 4;
 inline constexpr int kLoneThreads = kLoneWarps * kLanes;
 
-template <typename... Parameters, typename... Arguments>
-void launch(void (*kernel)(Parameters...), dim3 grid, int threads, const Arguments&... arguments) {
+template <auto kKernel, typename... Arguments>
+void launch(dim3 grid, int threads, const Arguments&... arguments) {
+  // Only if await_earlier_kernels does wait, which depends on the build as well as on the chip.
+  static const bool may_start_early = [] {
+    cudaFuncAttributes compiled{};
+    require_success(cudaFuncGetAttributes(&compiled, kKernel), "load a kernel");
+    return compiled.ptxVersion >= 90;
+  }();
+  cudaLaunchAttribute early{};
+  early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+  early.val.programmaticStreamSerializationAllowed = 1;
   cudaLaunchConfig_t config{};
   config.gridDim = grid;
   config.blockDim = dim3(threads);
-  require_success(cudaLaunchKernelEx(&config, kernel, arguments...), "start a kernel");
+  config.stream = cudaStreamPerThread;
+  config.attrs = &early;
+  config.numAttrs = may_start_early ? 1 : 0;
+  require_success(cudaLaunchKernelEx(&config, kKernel, arguments...), "start a kernel");
 }
 
 // For a block that works along one row.
@@ -35,11 +47,10 @@ inline int threads_for(int width) {
 
 __device__ inline int block_x() { return static_cast<int>(blockIdx.x); }
 __device__ inline int block_y() { return static_cast<int>(blockIdx.y); }
-__device__ inline int block_z() { return static_cast<int>(blockIdx.z); }
 __device__ inline int thread_index() { return static_cast<int>(threadIdx.x); }
 __device__ inline int thread_count() { return static_cast<int>(blockDim.x); }
-__device__ inline int lane_index() { return thread_index() % kLanes; }
-__device__ inline int warp_index() { return thread_index() / kLanes; }
+__device__ inline int lane_index() { return static_cast<int>(threadIdx.x % kLanes); }
+__device__ inline int warp_index() { return static_cast<int>(threadIdx.x / kLanes); }
 
 // Matrices and the cache have more than 2^31 elements.
 __device__ inline std::size_t offset(std::size_t row, std::size_t stride, std::size_t column = 0) {
@@ -53,21 +64,69 @@ __device__ inline Bfloat16 narrow(float value) {
   return __bfloat16_as_ushort(__float2bfloat16_rn(value));
 }
 
-// Neighbours that are read together. Their address must be aligned as this is.
+// Neighbours that are read or written together. Their address must be aligned as this is.
 template <typename T, int kCount>
 struct alignas(sizeof(T) * kCount < 16 ? sizeof(T) * kCount : 16) Chunk {
   T at[kCount];
 };
 
-template <int kCount, typename T>
-__device__ Chunk<T, kCount> load_chunk(const T* first) {
-  return *reinterpret_cast<const Chunk<T, kCount>*>(first);
+template <typename Whole>
+__device__ Whole load(const void* first) {
+  return *static_cast<const Whole*>(first);
 }
 
+template <typename Whole>
+__device__ void store(void* first, const Whole& whole) {
+  *static_cast<Whole*>(first) = whole;
+}
+
+// Eight neighbouring columns, which as bfloat16 are the most that one instruction reads.
+inline constexpr int kOctet = 8;
+using Octet = Chunk<float, kOctet>;
+using NarrowOctet = Chunk<unsigned, kOctet / 2>;
+
+__device__ inline Octet widen(const NarrowOctet& pairs) {
+  Octet values;
+#pragma unroll
+  for (int i = 0; i < kOctet; ++i) {
+    values.at[i] = __uint_as_float(i % 2 == 0 ? pairs.at[i / 2] << 16 : pairs.at[i / 2] & ~0xffffU);
+  }
+  return values;
+}
+
+__device__ inline NarrowOctet narrow(const Octet& values) {
+  NarrowOctet pairs;
+#pragma unroll
+  for (int i = 0; i < kOctet; i += 2) pairs.at[i / 2] = narrow_pair(values.at[i], values.at[i + 1]);
+  return pairs;
+}
+
+// On tensor cores, a warp is eight quads of four lanes.
+__device__ inline int quad_index() { return lane_index() / 4; }
+__device__ inline int index_in_quad() { return lane_index() % 4; }
+
+// Multiplies 16 rows by 8 rows, each of 32 columns. Quad q holds rows q and q + 8 of the first as
+// `upper` and `lower`, and row q of the second. A lane may hold any 8 columns, if they are the same
+// in all three and in each quad. Lane i of the quad adds to `sums` the products with the second's
+// rows 2i and 2i + 1: those of `upper`, then those of `lower`.
+__device__ inline void multiply_tile(float (&sums)[4], const NarrowOctet& upper,
+                                     const NarrowOctet& lower, const NarrowOctet& second) {
+#pragma unroll
+  for (int i = 0; i < kOctet / 2; i += 2) {
+    multiply_fragments(sums, {upper.at[i], lower.at[i], upper.at[i + 1], lower.at[i + 1]},
+                       {second.at[i], second.at[i + 1]});
+  }
+}
+
+// Each of these has a `neutral` value, which changes nothing when it is combined with `member`.
 struct Sum {
   template <typename T>
   __device__ T operator()(T a, T b) const {
     return a + b;
+  }
+  template <typename T>
+  __device__ static T neutral(T /*member*/) {
+    return 0;
   }
 };
 
@@ -76,12 +135,17 @@ struct Max {
   __device__ T operator()(T a, T b) const {
     return a < b ? b : a;
   }
+  template <typename T>
+  __device__ static T neutral(T member) {
+    return member;
+  }
 };
 
-// Every lane must call it, and gets the result.
-template <typename T, typename Combine>
-__device__ T reduce_warp(T value, Combine combine) {
-  for (int distance = kLanes / 2; distance > 0; distance /= 2) {
+// Over each run of kSpan lanes. Every lane must call it, and gets its run's result.
+template <int kSpan = kLanes, typename T, typename Combine>
+__device__ T reduce_lanes(T value, Combine combine) {
+#pragma unroll
+  for (int distance = kSpan / 2; distance > 0; distance /= 2) {
     value = combine(value, __shfl_xor_sync(0xffffffffU, value, distance));
   }
   return value;
@@ -91,56 +155,13 @@ __device__ T reduce_warp(T value, Combine combine) {
 template <typename T, typename Combine>
 __device__ T reduce_block(T value, Combine combine) {
   __shared__ T of_warps[kMostThreads / kLanes];
-  value = reduce_warp(value, combine);
+  value = reduce_lanes(value, combine);
   if (lane_index() == 0) of_warps[warp_index()] = value;
   __syncthreads();
-  value = of_warps[0];
-  for (int warp = 1; warp < thread_count() / kLanes; ++warp) value = combine(value, of_warps[warp]);
+  const bool has_warp = lane_index() < thread_count() / kLanes;
+  value = has_warp ? of_warps[lane_index()] : Combine::neutral(of_warps[0]);
   __syncthreads();  // before the next call overwrites them
-  return value;
-}
-
-__device__ inline float output_at(const Product& product, int token, int output) {
-  float value = product.sums[offset(token, product.stride, output)];
-  if (product.token_scales != nullptr) {
-    value *= product.token_scales[token] * product.output_scales[output];
-  }
-  return product.bias != nullptr ? value + product.bias[output] : value;
-}
-
-// Of bfloat16 or int8 rows.
-__device__ inline float weight_at(const PackedRows& rows, int row, int column) {
-  const std::size_t at = offset(row, rows.stride, column);
-  if (rows.precision != Precision::kInt8) return widen(static_cast<Bfloat16*>(rows.values)[at]);
-  return static_cast<float>(static_cast<std::int8_t*>(rows.values)[at]) *
-         widen(rows.group_scales[at / kInt8Group]);
-}
-
-// The whole block writes one row of bfloat16 or FP8. It may ask for a column's value twice.
-template <typename Value>
-__device__ void pack_row(const PackedRows& out, int row, Value value_at) {
-  constexpr float kLargestFp8 = 448;
-  const bool is_fp8 = out.precision == Precision::kFp8;
-  float inverse_scale = 1;
-  if (is_fp8) {
-    float largest = 1e-20F;  // so that a row of zeros has a scale too
-    for (int i = thread_index(); i < out.width; i += thread_count()) {
-      largest = fmaxf(largest, fabsf(value_at(i)));
-    }
-    largest = reduce_block(largest, Max());
-    inverse_scale = kLargestFp8 / largest;
-    if (thread_index() == 0) out.row_scales[row] = largest / kLargestFp8;
-  }
-  for (int i = thread_index(); i < out.stride; i += thread_count()) {
-    const float value = i < out.width ? value_at(i) * inverse_scale : 0.0F;
-    const std::size_t at = offset(row, out.stride, i);
-    if (is_fp8) {
-      static_cast<std::uint8_t*>(out.values)[at] =
-          __nv_cvt_float_to_fp8(value, __NV_SATFINITE, __NV_E4M3);
-    } else {
-      static_cast<Bfloat16*>(out.values)[at] = narrow(value);
-    }
-  }
+  return reduce_lanes(value, combine);
 }
 
 }  // namespace corral::engine::cuda

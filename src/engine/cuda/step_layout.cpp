@@ -1,6 +1,7 @@
 #include "engine/cuda/step_layout.h"
 
 #include <algorithm>
+#include <functional>
 
 namespace corral::engine::cuda {
 namespace {
@@ -18,21 +19,37 @@ void add_tasks(StepLayout& layout, int first_row, int group_size, const Attentio
   }
 }
 
+// Few rows would leave most of the GPU idle, so their prefixes are split among more warps.
+int parts_of_a_prefix(const Step& step) {
+  constexpr int kMostSplits = 8;
+  int sharing_rows = 0;
+  for (const PrefixGroup& group : step.groups) {
+    if (group.shared_pages == 0) continue;
+    for (const Segment& segment : group.segments) {
+      sharing_rows += static_cast<int>(segment.tokens.size());
+    }
+  }
+  return std::clamp(kStepTokens / 2 / std::max(sharing_rows, 1), 1, kMostSplits);
+}
+
 }  // namespace
 
 StepLayout lay_out(const Step& step, const Architecture& model) {
   const int group_size = model.heads / model.kv_heads;
+  const int splits = parts_of_a_prefix(step);
   StepLayout layout;
+  int parts = 0;
   for (const PrefixGroup& group : step.groups) {
     const auto group_row = static_cast<int>(layout.rows.size());
     const auto group_table = static_cast<int>(layout.pages.size());
-    const int shared_parts = std::min(group.shared_pages, kSharedParts);
+    const int shared_parts = std::min(group.shared_pages, splits);
     for (const Segment& segment : group.segments) {
       const auto first_row = static_cast<int>(layout.rows.size());
       int position = segment.position;
       for (const TokenId token : segment.tokens) {
         const PageId page = segment.pages[position / kPageTokens];
-        layout.rows.push_back({token, position++, page, 1 + shared_parts});
+        layout.rows.push_back({token, position++, page, parts, 1 + shared_parts});
+        parts += layout.rows.back().parts;
       }
       add_tasks(layout, first_row, group_size,
                 {.page_table = static_cast<int>(layout.pages.size()),
@@ -51,6 +68,10 @@ StepLayout lay_out(const Step& step, const Architecture& model) {
                  .part = 1 + part});
     }
   }
+  // The longest start first, so that none runs alone at the end.
+  std::ranges::stable_sort(layout.tasks, std::greater(),
+                           [](const AttentionTask& task) { return task.end_key - task.first_key; });
+  layout.tasks.resize(round_up(static_cast<int>(layout.tasks.size()), kTaskMultiple));
   return layout;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <utility>
 
 #include "engine/cuda/step_layout.h"
 #include "engine/sampler.h"
@@ -11,6 +12,8 @@ namespace {
 
 // Bounds the logits' memory, which is rows x vocabulary.
 constexpr int kReadoutsPerPass = 256;
+// A larger step keeps the GPU busy while the host starts its kernels.
+constexpr int kMostGraphRows = 64;
 
 std::vector<ReadoutResult> read_hidden_states(const PackedRows& states, int count) {
   const std::size_t stride = states.stride;
@@ -39,12 +42,7 @@ Transformer::Transformer(const Architecture& model, const WeightSource& source, 
   };
   embedding_ = matrix(Role::kEmbedding, 0);
   positions_ = matrix(Role::kPositions, 0);
-  for (int i = 0; i < model.layers; ++i) {
-    layers_.push_back({norm(Role::kAttentionNorm, i), norm(Role::kQueryNorm, i),
-                       norm(Role::kKeyNorm, i), norm(Role::kMlpNorm, i), matrix(Role::kQkv, i),
-                       matrix(Role::kAttentionOut, i), matrix(Role::kMlpIn, i),
-                       matrix(Role::kMlpOut, i)});
-  }
+  for (int i = 0; i < model.layers; ++i) layers_.push_back(Layer::load(i, norm, matrix));
   final_norm_ = norm(Role::kFinalNorm, 0);
   head_ = matrix(Role::kHead, 0);
   if (model.family == Family::kLlama) frequencies_.upload(rope_frequencies(model));
@@ -53,16 +51,19 @@ Transformer::Transformer(const Architecture& model, const WeightSource& source, 
 
 void Transformer::reserve_step() {
   const std::size_t rows = kStepTokens;
-  const std::size_t heads = rows * model_.heads;
-  residual_.reserve(rows * model_.hidden);
-  queries_.reserve(heads * padded_head_dim(model_));
-  partials_.reserve(heads * kMostParts * padded_head_dim(model_));
-  log_totals_.reserve(heads * kMostParts);
+  const std::size_t part_heads = std::size_t{kStepParts} * model_.heads;
+  rows_.reserve(rows);
+  residual_.reserve(rows * residual().stride);
+  if (frequencies_.data() != nullptr) turns_.reserve(rows * model_.head_dim / 2);
+  queries_.reserve(rows * model_.heads * padded_head_dim(model_));
+  partials_.reserve(part_heads * padded_head_dim(model_));
+  log_totals_.reserve(part_heads);
   const Layer& layer = layers_.front();
   for (const Matrix* matrix : {&layer.qkv, &layer.attention_out, &layer.mlp_in, &layer.mlp_out}) {
     multiplier_.reserve(*matrix, kStepTokens);
   }
   if (!model_.headless) multiplier_.reserve(head(), kReadoutsPerPass);
+  normalized_.shape(Precision::kBfloat16, kReadoutsPerPass, model_.hidden);
   layer.qkv.input(normalized_, kStepTokens);
   layer.attention_out.input(inner_, kStepTokens);
   layer.mlp_out.input(inner_, kStepTokens);
@@ -72,14 +73,16 @@ NormWeights Transformer::weights_of(const Norm& norm) const {
   return {norm.weight.data(), norm.bias.data(), model_.norm_epsilon};
 }
 
+Residual Transformer::residual() const { return {residual_.data(), embedding_.weights.stride}; }
+
 std::vector<ReadoutResult> Transformer::run(const Step& step, Bfloat16* cache) {
   const StepLayout layout = lay_out(step, model_);
   const auto rows = static_cast<int>(layout.rows.size());
   if (rows == 0) return {};
   if (rows > kStepTokens) throw internal("A step has more tokens than the GPU has room for.");
-  pages_.upload(layout.pages);
-  tasks_.upload(layout.tasks);
-  AttentionState state{
+  const std::pair lists(pages_.data(), tasks_.data());
+  if (lists != std::pair(pages_.upload(layout.pages), tasks_.upload(layout.tasks))) graphs_.clear();
+  const AttentionState state{
       .heads = model_.heads,
       .kv_heads = model_.kv_heads,
       .head_dim = model_.head_dim,
@@ -91,12 +94,11 @@ std::vector<ReadoutResult> Transformer::run(const Step& step, Bfloat16* cache) {
       .queries = queries_.data(),
       .partials = partials_.data(),
       .log_totals = log_totals_.data()};
-
-  embed(state.rows, rows, embedding_.weights, positions_.weights, residual_.data());
-  for (const Layer& layer : layers_) {
-    add_attention(layer, state, static_cast<int>(layout.tasks.size()));
-    add_mlp(layer, rows);
-    state.cache += state.page_stride / layers_.size();
+  const auto tasks = static_cast<int>(layout.tasks.size());
+  if (rows <= kMostGraphRows) {
+    graphs_.run({rows, tasks}, [&] { queue_layers(state, tasks); });
+  } else {
+    queue_layers(state, tasks);
   }
 
   std::vector<ReadoutResult> results;
@@ -109,29 +111,42 @@ std::vector<ReadoutResult> Transformer::run(const Step& step, Bfloat16* cache) {
   return results;
 }
 
-Product Transformer::project(const Norm& norm, const Matrix& matrix, int rows) {
+void Transformer::queue_layers(AttentionState state, int tasks) {
+  const int rows = state.row_count;
+  embed(state.rows, rows, embedding_.weights, positions_.weights, residual());
+  if (turns_.data() != nullptr) {
+    make_turns(state.rows, rows, frequencies_.data(), model_.head_dim / 2, turns_.data());
+  }
+  Product update;
+  for (const Layer& layer : layers_) {
+    update = mlp_of(layer, attention_of(layer, update, state, tasks), rows);
+    state.cache += state.page_stride / layers_.size();
+  }
+  add_product(update, rows, residual());
+}
+
+Product Transformer::project(const Product& update, const Norm& norm, const Matrix& matrix,
+                             int rows) {
   const PackedRows in = matrix.input(normalized_, rows);
-  normalize(residual_.data(), nullptr, rows, weights_of(norm), in);
+  normalize(update, residual(), nullptr, rows, weights_of(norm), in);
   return multiplier_.multiply(matrix, in, rows);
 }
 
-void Transformer::add_attention(const Layer& layer, const AttentionState& state, int tasks) {
+Product Transformer::attention_of(const Layer& layer, const Product& update,
+                                  const AttentionState& state, int tasks) {
   const int rows = state.row_count;
-  store_heads(project(layer.attention_norm, layer.qkv, rows),
-              {frequencies_.data(), weights_of(layer.query_norm), weights_of(layer.key_norm)},
-              state);
+  store_heads(project(update, layer.attention_norm, layer.qkv, rows),
+              {turns_.data(), weights_of(layer.query_norm), weights_of(layer.key_norm)}, state);
   attend(state, tasks_.data(), tasks, pages_.data());
   const PackedRows attended = layer.attention_out.input(inner_, rows);
   merge_parts(state, attended);
-  add_product(multiplier_.multiply(layer.attention_out, attended, rows), rows, model_.hidden,
-              residual_.data());
+  return multiplier_.multiply(layer.attention_out, attended, rows);
 }
 
-void Transformer::add_mlp(const Layer& layer, int rows) {
+Product Transformer::mlp_of(const Layer& layer, const Product& update, int rows) {
   const PackedRows activated = layer.mlp_out.input(inner_, rows);
-  activate(project(layer.mlp_norm, layer.mlp_in, rows), rows, model_.family, activated);
-  add_product(multiplier_.multiply(layer.mlp_out, activated, rows), rows, model_.hidden,
-              residual_.data());
+  activate(project(update, layer.mlp_norm, layer.mlp_in, rows), rows, model_.family, activated);
+  return multiplier_.multiply(layer.mlp_out, activated, rows);
 }
 
 std::vector<ReadoutResult> Transformer::read_head(std::span<const Readout> readouts,
@@ -141,10 +156,11 @@ std::vector<ReadoutResult> Transformer::read_head(std::span<const Readout> reado
   std::ranges::transform(readouts, picked.begin(), &Readout::row);
   // A head is never FP8 and has no bias, so its sums are the logits.
   const PackedRows states = normalized_.shape(Precision::kBfloat16, count, model_.hidden);
-  normalize(residual_.data(), picked_.upload(picked), count, weights_of(final_norm_), states);
+  normalize({}, residual(), picked_.upload(picked), count, weights_of(final_norm_), states);
   if (model_.headless) return read_hidden_states(states, count);
   const Product logits = multiplier_.multiply(head(), states, count);
-  return sampler_.read_out({logits.sums, logits.stride, model_.head_outputs(), sampleable_ids},
+  return sampler_.read_out({static_cast<const float*>(logits.sums), logits.stride,
+                            model_.head_outputs(), sampleable_ids},
                            readouts);
 }
 

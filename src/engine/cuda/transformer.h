@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "engine/cuda/device_sampler.h"
+#include "engine/cuda/graphs.h"
 #include "engine/cuda/matrix.h"
 
 namespace corral::engine::cuda {
@@ -15,25 +16,27 @@ class Transformer {
   // the cache.
   Transformer(const Architecture& model, const WeightSource& source, Precision precision);
 
-  // As Backend::run, but for the copies. The cache is [page][layer], then as AttentionState says.
+  // As Backend::run, but for the copies. The cache is [page][layer], and is the same in every call.
   std::vector<ReadoutResult> run(const Step& step, Bfloat16* cache);
 
  private:
   struct Norm {
     DeviceArray<float> weight, bias;
   };
-  struct Layer {
-    Norm attention_norm, query_norm, key_norm, mlp_norm;
-    Matrix qkv, attention_out, mlp_in, mlp_out;
-  };
+  using Layer = LayerOf<Norm, Matrix>;
 
   void reserve_step();
   [[nodiscard]] NormWeights weights_of(const Norm& norm) const;
   [[nodiscard]] const Matrix& head() const { return model_.tied_head ? embedding_ : head_; }
 
-  Product project(const Norm& norm, const Matrix& matrix, int rows);
-  void add_attention(const Layer& layer, const AttentionState& state, int tasks);
-  void add_mlp(const Layer& layer, int rows);
+  [[nodiscard]] Residual residual() const;
+
+  void queue_layers(AttentionState state, int tasks);
+  // Each first adds `update` to the residual, and gives what is to be added next.
+  Product attention_of(const Layer& layer, const Product& update, const AttentionState& state,
+                       int tasks);
+  Product mlp_of(const Layer& layer, const Product& update, int rows);
+  Product project(const Product& update, const Norm& norm, const Matrix& matrix, int rows);
   std::vector<ReadoutResult> read_head(std::span<const Readout> readouts, int sampleable_ids);
 
   Architecture model_;
@@ -46,11 +49,14 @@ class Transformer {
   DeviceSampler sampler_;
   // A kernel reads the product of one of these, with its scales, while it writes the other.
   RowBuffer normalized_, inner_;
-  DeviceArray<float> residual_, queries_, partials_, log_totals_;
+  DeviceArray<float> residual_, partials_, log_totals_;
+  DeviceArray<Bfloat16> queries_;
+  DeviceArray<Turn> turns_;
   DeviceArray<Row> rows_;
   DeviceArray<PageId> pages_;
   DeviceArray<AttentionTask> tasks_;
   DeviceArray<int> picked_;
+  Graphs graphs_;
 };
 
 }  // namespace corral::engine::cuda

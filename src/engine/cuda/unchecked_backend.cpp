@@ -10,7 +10,8 @@
 namespace corral::engine::cuda {
 namespace {
 
-// Left free for a step's lists, and for the kernels that cuBLASLt loads as it meets new shapes.
+// Left free for a step's lists, for graphs, and for the kernels that cuBLASLt loads as it meets new
+// shapes.
 constexpr std::uint64_t kHeadroomBytes = std::uint64_t{1} << 30;
 // With room for less cache than this, the model counts as not fitting.
 constexpr std::uint64_t kLeastCacheTokens = 4096;
@@ -27,9 +28,10 @@ class CudaBackend : public Backend {
   std::vector<ReadoutResult> run(const Step& step) override {
     try {
       for (const PageCopy& copy : step.copies) {
-        require_success(cudaMemcpy(page(copy.to), page(copy.from), page_size_ * sizeof(Bfloat16),
-                                   cudaMemcpyDeviceToDevice),
-                        "copy a page");
+        require_success(
+            cudaMemcpyAsync(page(copy.to), page(copy.from), page_size_ * sizeof(Bfloat16),
+                            cudaMemcpyDeviceToDevice, cudaStreamPerThread),
+            "copy a page");
       }
       return transformer_.run(step, cache_.data());
     } catch (const Error& error) {
@@ -81,6 +83,12 @@ std::unique_ptr<Backend> make_unchecked_backend(const Architecture& architecture
 
   const DeviceMemory before = device_memory();
   require_room(card, before, weight_bytes(architecture, options.precision) + besides_bytes);
+  if (std::max({architecture.hidden, architecture.intermediate, architecture.query_width()}) >
+          kWidestRow ||
+      architecture.head_dim > kWidestHead) {
+    throw invalid("On a GPU a layer may be " + std::to_string(kWidestRow) + " wide, and a head " +
+                  std::to_string(kWidestHead) + "; use the CPU for this model.");
+  }
   Transformer transformer(architecture, weights, options.precision);
   require_success(cudaDeviceSynchronize(), "pack the weights");
   const std::uint64_t free_bytes = std::min(device_memory().free_bytes, before.free_bytes);

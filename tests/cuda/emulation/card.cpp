@@ -52,6 +52,7 @@ cudaError_t cudaMemGetInfo(std::size_t* free_bytes, std::size_t* total_bytes) {
 }
 
 cudaError_t cudaMalloc(void** memory, std::size_t bytes) {
+  if (emulation::is_capturing()) return cudaErrorInvalidValue;
   if (allocated_bytes + bytes > kCardBytes) return cudaErrorMemoryAllocation;
   *memory = std::memset(operator new(bytes, kDeviceAlignment), 0xff, bytes);
   allocations[static_cast<std::byte*>(*memory)] = bytes;
@@ -74,10 +75,16 @@ cudaError_t cudaMemset(void* memory, int value, std::size_t bytes) {
 }
 
 cudaError_t cudaMemcpy(void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind) {
-  if (emulation::is_on_device(to, bytes) == (kind == cudaMemcpyDeviceToHost) ||
+  if (emulation::is_capturing() ||
+      emulation::is_on_device(to, bytes) == (kind == cudaMemcpyDeviceToHost) ||
       emulation::is_on_device(from, bytes) == (kind == cudaMemcpyHostToDevice)) {
     return cudaErrorInvalidValue;
   }
   std::memcpy(to, from, bytes);
   return cudaSuccess;
+}
+
+cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind,
+                            cudaStream_t /*stream*/) {
+  return cudaMemcpy(to, from, bytes, kind);
 }

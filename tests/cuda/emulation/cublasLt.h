@@ -1,5 +1,5 @@
-// See cuda_runtime.h. It has only A^T B into float32, and refuses whatever cuBLASLt's manual does
-// not promise for that: see "cublasLtMatmul()" and "Tensor Core Usage" there.
+// See cuda_runtime.h. It has only A^T B, and refuses whatever cuBLASLt's manual does not promise
+// for that: see "cublasLtMatmul()" and "Tensor Core Usage" there.
 #pragma once
 
 #include <cuda_runtime.h>

@@ -1,6 +1,8 @@
 // See cuda_runtime.h.
 #pragma once
 
+#include <cuda_runtime.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -16,4 +18,10 @@ inline unsigned char __nv_cvt_float_to_fp8(float value, __nv_saturation_t /*satu
   // Counted from 0 rather than from 2^exponent, so that a carry lands in the exponent's bits.
   const auto eighths = static_cast<int>(std::nearbyint(std::ldexp(size, 3 - exponent)));
   return (std::signbit(value) ? 0x80 : 0) | (8 * (exponent + 6) + eighths);
+}
+
+inline unsigned short __nv_cvt_float2_to_fp8x2(float2 values, __nv_saturation_t saturation,
+                                               __nv_fp8_interpretation_t kind) {
+  return __nv_cvt_float_to_fp8(values.x, saturation, kind) |
+         __nv_cvt_float_to_fp8(values.y, saturation, kind) << 8;
 }

@@ -18,13 +18,15 @@ enum class Stop { kAtWarpBarrier, kAtBlockBarrier, kAtEnd };
 struct Thread {
   boost::context::fiber itself, scheduler;
   Stop stop = Stop::kAtEnd;
-  // Two in turn, since a lane may begin its next exchange before its partner has read this one.
-  std::array<emulation::Word, 2> offered{};
+  bool has_awaited = false;
   unsigned exchanges = 0;
 };
 
 std::vector<Thread> threads;
 bool runs_backwards = false;
+// Of the warp that runs. Two in turn, since a lane may begin its next exchange before the others
+// have read this one.
+std::array<std::array<emulation::Offer, kWarpSize>, 2> offers;
 
 void require_of_kernel(bool holds, const char* fault) {
   if (holds) return;
@@ -62,9 +64,12 @@ void run_block(const std::function<void()>& body) {
   static boost::context::pooled_fixedsize_stack stacks(66'000);
   for (Thread& thread : threads) {
     thread.exchanges = 0;
+    thread.has_awaited = false;
     thread.itself = {std::allocator_arg, stacks, [&](boost::context::fiber&& scheduler) {
                        thread.scheduler = std::move(scheduler);
                        body();
+                       require_of_kernel(thread.has_awaited,
+                                         "a thread never waited for the kernel before");
                        thread.stop = Stop::kAtEnd;
                        return std::move(thread.scheduler);
                      }};
@@ -93,14 +98,15 @@ cudaError_t emulation::run_grid(dim3 grid, dim3 block, const std::function<void(
   return cudaSuccess;
 }
 
-emulation::Word emulation::exchange_in_warp(unsigned mask, Word own, int lane_xor) {
-  require_of_kernel(mask == 0xffffffffU && lane_xor < 32, "a shuffle is not over one whole warp");
-  Thread& thread = threads[threadIdx.x];
-  const unsigned turn = thread.exchanges++ % 2;
-  thread.offered[turn] = own;
+void emulation::note_awaited() { threads[threadIdx.x].has_awaited = true; }
+
+const std::array<emulation::Offer, kWarpSize>& emulation::exchange_in_warp(unsigned mask,
+                                                                           const Offer& own) {
+  require_of_kernel(mask == 0xffffffffU, "an exchange is not over one whole warp");
+  const unsigned turn = threads[threadIdx.x].exchanges++ % 2;
+  offers[turn][threadIdx.x % kWarpSize] = own;
   wait_at(Stop::kAtWarpBarrier);
-  return threads[threadIdx.x ^ lane_xor].offered[turn];
+  return offers[turn];
 }
 
 void __syncthreads() { wait_at(Stop::kAtBlockBarrier); }
-void __syncwarp() { wait_at(Stop::kAtWarpBarrier); }

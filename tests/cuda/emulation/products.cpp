@@ -1,4 +1,5 @@
 #include <cublasLt.h>
+#include <cuda_bf16.h>
 
 #include <numeric>
 #include <vector>
@@ -37,6 +38,24 @@ std::vector<float> column_of(const void* values, const BlasLayout& layout, std::
   std::vector<float> decoded(layout.rows);
   decode(dtype_of(layout), {first, layout.rows * width}, decoded);
   return decoded;
+}
+
+void multiply_columns(const cublasLtMatmulAlgo_t& shapes, float scale, const void* a, const void* b,
+                      void* d) {
+  std::vector<std::vector<float>> right(shapes.b.columns);
+  for (std::size_t j = 0; j < right.size(); ++j) right[j] = column_of(b, shapes.b, j);
+  for (std::size_t i = 0; i < shapes.a.columns; ++i) {
+    const std::vector<float> left = column_of(a, shapes.a, i);
+    for (std::size_t j = 0; j < right.size(); ++j) {
+      const float sum =
+          scale * std::transform_reduce(left.begin(), left.end(), right[j].begin(), 0.0F);
+      if (shapes.d.type == CUDA_R_32F) {
+        static_cast<float*>(d)[j * shapes.d.stride + i] = sum;
+      } else {
+        static_cast<__nv_bfloat16*>(d)[j * shapes.d.stride + i] = __float2bfloat16_rn(sum);
+      }
+    }
+  }
 }
 
 template <typename T>
@@ -116,7 +135,7 @@ cublasStatus_t cublasLtMatmulAlgoGetHeuristic(cublasLtHandle_t /*handle*/,
   const bool has_type =
       a->type == CUDA_R_16BF || (a->type == CUDA_R_8F_E4M3 && !emulation::card_is("ampere"));
   if (operation->transpose_a != CUBLAS_OP_T || !has_type || b->type != a->type ||
-      d->type != CUDA_R_32F || !suits_tensor_cores(*a) || !suits_tensor_cores(*b) ||
+      d->type == CUDA_R_8F_E4M3 || !suits_tensor_cores(*a) || !suits_tensor_cores(*b) ||
       !suits_tensor_cores(*d)) {
     return CUBLAS_STATUS_NOT_SUPPORTED;
   }
@@ -141,14 +160,9 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t /*handle*/, cublasLtMatmulDesc_t 
   if (*static_cast<const float*>(beta) != 0) return CUBLAS_STATUS_NOT_SUPPORTED;
   const float scale =
       *static_cast<const float*>(alpha) * (emulation::card_is("faulty") ? -1.0F : 1);
-  std::vector<std::vector<float>> right(b->columns);
-  for (std::size_t j = 0; j < right.size(); ++j) right[j] = column_of(b_values, *b, j);
-  for (std::size_t i = 0; i < a->columns; ++i) {
-    const std::vector<float> left = column_of(a_values, *a, i);
-    for (std::size_t j = 0; j < right.size(); ++j) {
-      static_cast<float*>(d_values)[j * d->stride + i] =
-          scale * std::transform_reduce(left.begin(), left.end(), right[j].begin(), 0.0F);
-    }
-  }
+  emulation::queue([=, chosen = *algorithm] {
+    multiply_columns(chosen, scale, a_values, b_values, d_values);
+    return cudaSuccess;
+  });
   return CUBLAS_STATUS_SUCCESS;
 }
