@@ -39,7 +39,10 @@ std::int64_t deployed_after_vote(Sql& sql, const std::string& id) {
 std::optional<Winner> record_vote(Sql& sql, const Battle& battle, Winner winner) {
   const std::vector<Row> earlier =
       sql.query("SELECT winner FROM votes WHERE battle_id = ?", {battle.id});
-  if (!earlier.empty()) return named<Winner>(earlier[0].text(0)).value();
+  if (!earlier.empty()) {
+    const Winner standing = named<Winner>(earlier[0].text(0)).value();
+    return standing;
+  }
   sql.query(
       "INSERT INTO votes (battle_id, voter, model_a, model_b, winner, created_ms, is_blind,"
       " style_length, style_markdown, competition_id) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",

@@ -35,7 +35,7 @@ SETTINGS = {
 
 @contextmanager
 def reader_of(server):
-    """Gives the function that returns a query's rows. It leaves the database's files as they are."""
+    """Gives a function that returns a query's rows, and leaves the database's files as they are."""
     if server.database_url:
         yield lambda query: [row.split("|", 3) for row in server.sql(query).splitlines()]
         return

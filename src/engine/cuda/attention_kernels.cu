@@ -72,8 +72,8 @@ class RunningQueries {
   // The tiles take the keys in such an order that a lane's scores are for eight neighbours.
   __device__ __forceinline__ void score_keys(const Bfloat16* page, int first_dim,
                                              float (&scores)[kKeyTiles][4]) const {
-    const Bfloat16* own = page + key_index(quad_index() / 2 * kOctet + quad_index() % 2, 0) +
-                          first_dim * kPageTokens + first_column();
+    const Bfloat16* own =
+        page + key_index(quad_index() / 2 * kOctet + quad_index() % 2, first_dim) + first_column();
 #pragma unroll
     for (int i = 0; i < kDimTiles; ++i) {
 #pragma unroll
