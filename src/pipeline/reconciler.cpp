@@ -75,6 +75,7 @@ net::Task<> Reconciler::pass() {
   for (const Submission& submission : submissions) {
     if (submission.needs_workers()) co_await keep_serving(submission, leads);
   }
+  context_.workers.end_start_up();
   for (const Submission& submission : submissions) {
     if (leads && submission.stage == Stage::kCleanUp)
       co_await finish_clean_up(submission, watch.seconds());

@@ -13,6 +13,7 @@ namespace {
 constexpr double kFirstRestartDelayS = 0.25;
 constexpr double kMaxRestartDelayS = 30;
 constexpr double kDrainS = 15;
+constexpr double kStartUpWaitS = 30;
 
 long holders_of(const WorkerHandle& handle) { return handle.use_count() - 1; }
 
@@ -112,7 +113,8 @@ long Workers::handles_held(const std::string& name) const {
 }
 
 net::Task<WorkerHandle> Workers::acquire(std::string name) {
-  for (const Stopwatch waited; !exists(name) && waited.seconds() < unknown_wait_s_;)
+  const Stopwatch waited;
+  while (!exists(name) && waited.seconds() < (is_starting_up_ ? kStartUpWaitS : unknown_wait_s_))
     co_await net::sleep(0.05);
   const auto found = workers_.find(name);
   if (found == workers_.end()) throw unavailable("The model's worker is not running.");

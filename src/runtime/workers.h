@@ -38,6 +38,10 @@ class Workers {
   // The same, then waits as `acquire` does.
   net::Task<> start(WorkerSpec spec);
 
+  // Says that those deployed before this server started have been ensured. Until then, `acquire`
+  // waits longer for a name that it does not know.
+  void end_start_up() { is_starting_up_ = false; }
+
   // Stops the workers that are not named, and returns when they have ended.
   net::Task<> retain(std::set<std::string> names);
   // Likewise stops this one.
@@ -67,6 +71,7 @@ class Workers {
   net::Executor executor_;
   Runtime& runtime_;
   double unknown_wait_s_;
+  bool is_starting_up_ = true;
   Listener listener_;
   std::map<std::string, std::shared_ptr<Worker>> workers_;
   int retiring_ = 0;  // workers that are out of `workers_` but have not ended

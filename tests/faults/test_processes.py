@@ -130,3 +130,14 @@ def test_a_damaged_artifact_is_never_served_and_is_made_again(server, was, name,
     assert file.read_bytes() == sound
     assert server.post(f"/models/{submission}/chat", HELLO) == before
     assert_tidy(server, artifacts=1, workers=1)
+
+
+def test_a_chat_just_after_a_start_waits_while_the_server_tidies_up(server):
+    submission = server.deploy("lab/tiny", generation_params=TINY)
+    server.stop()
+    orphan = server.data / "artifacts" / ("0" * 32)
+    for number in range(20_000):
+        (orphan / str(number)).mkdir(parents=True)
+    server.start()
+    assert server.post(f"/models/{submission}/chat", HELLO)["candidates"]
+    assert_tidy(server, artifacts=1, workers=1)
