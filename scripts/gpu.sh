@@ -40,10 +40,8 @@ sanitize() {
 check_races() {
   local log=$build/racecheck.log
   sanitize racecheck 150 --print-limit 0 --log-file "$log"
-  if grep -m 10 'access at .*corral' "$log"; then
+  if grep 'access at ' "$log" | grep -vE 'access at [^+]*(nvjet|cublas|cutlass|xmma|gemm)'; then
     failed+=("racecheck (see $log)")
-  elif grep -q 'RACECHECK SUMMARY' "$log"; then
-    echo "No race in Corral's kernels."
   fi
 }
 
