@@ -108,7 +108,8 @@ def test_unfinished_bodies_are_cut_off_before_they_take_all_the_memory(serve):
     nearly_whole = post_bytes(server, "/battles", " " * 4_000_000, 4_000_001)
     with growing_at_most(server, MOST_HELD_MB + 50), ExitStack() as stack:
         first, *_ = [connect(server, stack, nearly_whole) for _ in range(100)]
-        assert first.recv(1000).startswith(b"HTTP/1.1 408")
+        # It gets 503 if the server was still reading it when the room ran out.
+        assert first.recv(1000).startswith((b"HTTP/1.1 408", b"HTTP/1.1 503"))
         assert server.request("GET", "/leaderboard").status_code == 200
 
 
