@@ -30,7 +30,7 @@ struct Battle {
 };
 
 struct Vote {
-  std::int64_t sequence = 0;  // its place in the log, from 1
+  std::int64_t sequence = 0;  // its place in the log, from 1 and with no gaps
   std::string battle_id;
   std::string voter;
   std::string model_a;

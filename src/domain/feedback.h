@@ -20,7 +20,7 @@ void to_json(Json& json, const FeedbackMessage& message);
 void from_json(const Json& json, FeedbackMessage& message);
 
 struct Feedback {
-  std::int64_t sequence = 0;  // its place among all feedback, from 1
+  std::int64_t sequence = 0;  // higher for later feedback
   std::string id;
   std::string submission_id;
   std::string voter;  // a pseudonym

@@ -43,9 +43,11 @@ std::optional<Winner> record_vote(Sql& sql, const Battle& battle, Winner winner)
     const Winner standing = named<Winner>(earlier[0].text(0)).value();
     return standing;
   }
+  // PostgreSQL's own numbering would leave a gap after each rollback or crash.
   sql.query(
-      "INSERT INTO votes (battle_id, voter, model_a, model_b, winner, created_ms, is_blind,"
-      " style_length, style_markdown, competition_id) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+      "INSERT INTO votes (sequence, battle_id, voter, model_a, model_b, winner, created_ms,"
+      " is_blind, style_length, style_markdown, competition_id)"
+      " VALUES ((SELECT COALESCE(MAX(sequence), 0) + 1 FROM votes), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
       {battle.id, battle.voter, battle.model_a, battle.model_b, name_of(winner), now_ms(),
        std::int64_t{battle.is_blind}, battle.style_length, battle.style_markdown,
        battle.competition_id});

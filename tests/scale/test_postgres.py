@@ -123,6 +123,18 @@ def test_a_crash_of_postgres_loses_no_vote_and_fails_no_submission(join, postgre
     assert server.get("/models/ash_v1")["num_battles"] == 6
 
 
+def test_a_vote_that_is_rolled_back_leaves_no_gap_in_the_numbers(join, postgres, endpoint):
+    server = deploy_all(join(), endpoint, "ash", "elm")
+    fight(server, ["ash", "elm"], 2)
+    battle = open_battle(server)
+    # It fails after the row has its number, as when the server is killed before it commits.
+    postgres.query(join.url, "ALTER TABLE votes ADD CONSTRAINT fault CHECK (false) NOT VALID")
+    assert vote(server, battle, "a").status_code == 500
+    postgres.query(join.url, "ALTER TABLE votes DROP CONSTRAINT fault")
+    assert vote(server, battle, "a").status_code == 200
+    assert [one["sequence"] for one in server.get("/votes")["votes"]] == [1, 2, 3]
+
+
 def test_migrate_carries_a_whole_arena_over(serve, postgres, endpoint):
     old = serve()
     deploy_all(old, endpoint, "ash", "elm")

@@ -21,8 +21,9 @@ def add_votes(server, winner, loser, count, days_ago=0):
     cast_ms = int((time.time() - days_ago * 86400) * 1000)
     sides = [(winner, loser, "a"), (loser, winner, "b")]
     ids = [uuid.uuid4().hex for _ in range(count)]
-    rows = [(one, one, *sides[i % 2], cast_ms, 1, 0, 0) for i, one in enumerate(ids)]
+    first = 1 + int(server.sql("SELECT COUNT(*) FROM votes"))
+    rows = [(first + i, one, one, *sides[i % 2], cast_ms, 1, 0, 0) for i, one in enumerate(ids)]
     server.sql(
-        "INSERT INTO votes (battle_id, voter, model_a, model_b, winner, created_ms, is_blind,"
-        f" style_length, style_markdown) VALUES {', '.join(map(repr, rows))}"
+        "INSERT INTO votes (sequence, battle_id, voter, model_a, model_b, winner, created_ms,"
+        f" is_blind, style_length, style_markdown) VALUES {', '.join(map(repr, rows))}"
     )
