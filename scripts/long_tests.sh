@@ -105,6 +105,7 @@ long_faults() {
   build
   prepare_tests
   CORRAL_TEST_LONG=1 pytest tests/faults
+  CORRAL_TEST_LONG=1 CORRAL_TEST_POSTGRES=1 pytest tests/faults/test_kills.py
 }
 
 long_tests() {
