@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import select
 import signal
 import socket
 from concurrent.futures import ThreadPoolExecutor, as_completed
@@ -39,6 +40,12 @@ def connect(server, stack, data=b""):
     client = stack.enter_context(socket.create_connection(("127.0.0.1", server.port), timeout=120))
     client.sendall(data)
     return client
+
+
+def status_lines(clients):
+    """Of those that have been answered so far."""
+    answered = select.select(clients, [], [], 0)[0]
+    return {one.recv(len("HTTP/1.1 200"), socket.MSG_PEEK) for one in answered}
 
 
 def post_bytes(server, path, body, length=None):
@@ -107,9 +114,10 @@ def test_unfinished_bodies_are_cut_off_before_they_take_all_the_memory(serve):
     server = serve({"server.client_timeout_s": 3600})
     nearly_whole = post_bytes(server, "/battles", " " * 4_000_000, 4_000_001)
     with growing_at_most(server, MOST_HELD_MB + 50), ExitStack() as stack:
-        first, *_ = [connect(server, stack, nearly_whole) for _ in range(100)]
-        # It gets 503 if the server was still reading it when the room ran out.
-        assert first.recv(1000).startswith((b"HTTP/1.1 408", b"HTTP/1.1 503"))
+        clients = [connect(server, stack, nearly_whole) for _ in range(100)]
+        # Those that the server was still reading when the room ran out get 503 instead.
+        eventually(lambda: b"HTTP/1.1 408" in status_lines(clients))
+        assert status_lines(clients) <= {b"HTTP/1.1 408", b"HTTP/1.1 503"}
         assert server.request("GET", "/leaderboard").status_code == 200
 
 
