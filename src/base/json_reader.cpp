@@ -97,8 +97,8 @@ void JsonReader::refuse_others(std::vector<std::string> ignored) const {
   known.insert(known.end(), asked_.begin(), asked_.end());
   for (const auto& [name, value] : object_.get_ref<const Json::object_t&>()) {
     if (value.is_null() || std::ranges::count(known, name) > 0) continue;
-    throw invalid(concat("The field '", utf8_prefix(name, 64), "' is not known",
-                         did_you_mean(name, known), "."));
+    throw invalid(
+        concat("The field ", in_quotes(name), " is not known", did_you_mean(name, known), "."));
   }
 }
 

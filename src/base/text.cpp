@@ -164,6 +164,11 @@ std::string printable_json(std::string_view json) {
   return safe;
 }
 
+std::string in_quotes(std::string_view text) {
+  const std::string_view shown = utf8_prefix(text, 60);
+  return concat("'", printable_line(shown), shown.size() < text.size() ? "...'" : "'");
+}
+
 std::string did_you_mean(std::string_view name, const std::vector<std::string>& known) {
   const std::string typed = ascii_lower(name.substr(0, 100));
   std::size_t best_distance = std::max<std::size_t>(2, typed.size() / 3) + 1;

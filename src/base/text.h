@@ -64,6 +64,8 @@ std::string printable_json(std::string_view json);
 
 // A stranger's text, made fit for a one-line message.
 std::string excerpt(std::string_view text);
+// The same for a name or a cell: in single quotes, and with "..." where it was cut.
+std::string in_quotes(std::string_view text);
 
 // " (did you mean top_k?)" for the known name closest to a mistyped one; empty if none is close.
 std::string did_you_mean(std::string_view name, const std::vector<std::string>& known);

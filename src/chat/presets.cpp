@@ -68,8 +68,8 @@ const Preset& preset_named(std::string_view name) {
     if (preset.name == name) return preset;
     names.push_back(preset.name);
   }
-  throw invalid(concat("There is no formatter preset '", printable(utf8_prefix(name, 40)), "'",
-                       did_you_mean(name, names), "; the presets are ", join(names, ", "), "."));
+  throw invalid(concat("There is no formatter preset ", in_quotes(name), did_you_mean(name, names),
+                       "; the presets are ", join(names, ", "), "."));
 }
 
 const Preset& preset_for(std::string_view chat_template) {

@@ -154,7 +154,7 @@ bool says_safe(const Json& record) {
   if (word == "safe" || word == "unsafe") return word == "safe";
   const bool is_yes = word == "true" || word == "yes" || parse_double(word) == 1;
   const bool is_no = word == "false" || word == "no" || parse_double(word) == 0;
-  const std::string found = concat(column, " is '", printable_line(utf8_prefix(word, 40)), "'");
+  const std::string found = concat(column, " is ", in_quotes(word));
   if (std::ranges::count(kLabelColumns, column) > 0) {
     throw invalid(found + (is_yes || is_no
                                ? ", which could mean either; name the column is_safe or "

@@ -36,11 +36,6 @@ constexpr std::array<Label, 10> kLabels{{{"model_a", kWinsA},
                                          {"both_bad", kTies},
                                          {"tie (bothbad)", kTies}}};
 
-std::string in_quotes(std::string_view text) {
-  const std::string_view shown = utf8_prefix(text, 60);
-  return concat("'", printable_line(shown), shown.size() < text.size() ? "...'" : "'");
-}
-
 // Text pasted from a web page has no-break spaces, which look like any other.
 std::string with_plain_spaces(std::string_view text) {
   return replaced(std::string(text), "\u00A0", " ");
