@@ -14,12 +14,12 @@ namespace {
 
 // Refuses a GPU that is not there before any weights are downloaded.
 checkpoint::Device find_device(const std::string& name) {
-  if (name == "cpu" || (name == "auto" && !engine::cuda::has_card()))
-    return checkpoint::Device::kCpu;
-  if (name != "cuda" && name != "auto")
-    throw invalid("--device must be auto, cpu or cuda, not '" + name + "'.");
+  using checkpoint::Device;
+  if (name == "cpu") return Device::kCpu;
+  if (name == "auto") return engine::cuda::has_card() ? Device::kCuda : Device::kCpu;
+  if (name != "cuda") throw invalid("--device must be auto, cpu or cuda, not '" + name + "'.");
   engine::cuda::find_card();
-  return checkpoint::Device::kCuda;
+  return Device::kCuda;
 }
 
 void run_worker_command(const Arguments& arguments) {
