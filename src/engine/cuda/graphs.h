@@ -1,5 +1,4 @@
-// Replays the kernels of a small step as one CUDA graph: starting them one by one would take the
-// host longer than they take to run.
+// Replays the kernels of a small step as one CUDA graph, which spares the host from starting each.
 #pragma once
 
 #include <array>
