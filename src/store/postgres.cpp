@@ -126,11 +126,14 @@ class Postgres final : public Sql {
   [[nodiscard]] bool is_sqlite() const override { return false; }
 
   // The lock makes writes as serial as SQLite's, so votes become visible in the order of their
-  // numbers. Its key spells "corral".
+  // numbers. Its key spells "corral". Every value of synchronous_commit but off waits for the disk,
+  // so those are left as the operator chose.
   void begin(bool writes) override {
     const std::string write = concat(
         "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = ",
         std::lround(options_.idle_limit_s * 1000),
+        "; SELECT set_config('synchronous_commit', 'on', true)"
+        " WHERE current_setting('synchronous_commit') = 'off'"
         "; SELECT pg_advisory_xact_lock(109330312618348)");
     patiently([&] { execute(writes ? write : "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"); });
   }

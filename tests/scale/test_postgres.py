@@ -123,6 +123,16 @@ def test_a_crash_of_postgres_loses_no_vote_and_fails_no_submission(join, postgre
     assert server.get("/models/ash_v1")["num_battles"] == 6
 
 
+def test_a_database_that_is_set_to_commit_lazily_loses_no_vote(join, postgres, endpoint):
+    name = join.url.rpartition("/")[2]
+    postgres.query(join.url, f"ALTER DATABASE {name} SET synchronous_commit = off")
+    server = deploy_all(join(), endpoint, "ash", "elm")
+    fight(server, ["ash", "elm"], 20)
+    postgres.crash()
+    postgres.start()
+    assert postgres.query(join.url, "SELECT COUNT(*) FROM votes") == "20"
+
+
 def test_a_vote_that_is_rolled_back_leaves_no_gap_in_the_numbers(join, postgres, endpoint):
     server = deploy_all(join(), endpoint, "ash", "elm")
     fight(server, ["ash", "elm"], 2)
