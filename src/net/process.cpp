@@ -1,12 +1,14 @@
 #include "net/process.h"
 
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <boost/asio/as_tuple.hpp>
 #include <boost/asio/connect_pipe.hpp>
 #include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/posix/stream_descriptor.hpp>
 #include <boost/asio/read_until.hpp>
 #include <boost/asio/readable_pipe.hpp>
 #include <boost/asio/use_awaitable.hpp>
@@ -62,14 +64,16 @@ int free_port(const Executor& executor) {
 struct Process::State {
   asio::writable_pipe input;
   asio::readable_pipe output;
+  asio::posix::stream_descriptor end;  // readable once the child has ended
   std::optional<boost::process::v2::process> child;
   std::string unread;
   bool has_ended = false;
 };
 
 Process::Process(const Executor& executor, const ProcessSpec& spec)
-    : state_(std::make_unique<State>(
-          State{asio::writable_pipe(executor), asio::readable_pipe(executor)})) {
+    : state_(std::make_unique<State>(State{asio::writable_pipe(executor),
+                                           asio::readable_pipe(executor),
+                                           asio::posix::stream_descriptor(executor)})) {
   namespace process = boost::process::v2;
   std::vector<std::string> environment;
   environment.reserve(spec.environment.size());
@@ -82,6 +86,9 @@ Process::Process(const Executor& executor, const ProcessSpec& spec)
     state_->child.emplace(executor, spec.program.string(), spec.arguments,
                           process::process_stdio{state_->input, descriptor, descriptor},
                           process::process_environment(environment), TiedToParent{});
+    const auto end = static_cast<int>(syscall(SYS_pidfd_open, id(), 0));
+    if (end < 0) throw boost::system::system_error(errno, boost::system::system_category());
+    state_->end.assign(end);
   } catch (const boost::system::system_error& error) {
     throw unavailable(
         concat("Cannot start ", spec.program.string(), ": ", error.code().message(), "."));
@@ -118,7 +125,11 @@ Task<std::optional<std::string>> Process::read_line() {
 }
 
 Task<std::string> Process::wait() {
-  co_await state_->child->async_wait(asio::use_awaitable);
+  // Asio may call a descriptor ready that is not. The child's own async_wait would then block the
+  // loop until the process ends, so this asks again after each wake-up.
+  while (state_->child->running()) {
+    co_await state_->end.async_wait(asio::posix::descriptor_base::wait_read, asio::use_awaitable);
+  }
   state_->has_ended = true;
   killpg(id(), SIGKILL);
   const int status = state_->child->native_exit_code();

@@ -1,3 +1,7 @@
+#include <sys/eventfd.h>
+
+#include <boost/asio/posix/stream_descriptor.hpp>
+#include <boost/asio/use_awaitable.hpp>
 #include <csignal>
 
 #include "base/text.h"
@@ -125,6 +129,27 @@ TEST(Process, DiesWithItsOwner) {
     co_return;
   });
   EXPECT_EQ(kill(id, 0), -1);
+}
+
+// Asio hands the events of a descriptor just closed to the next one that is opened.
+TEST(Process, AFalseWakeUpDoesNotHoldTheLoopUntilItsEnd) {
+  using Descriptor = boost::asio::posix::stream_descriptor;
+  const ProcessSpec spec{"/bin/sleep", {"60"}};
+  run([&](Executor executor) -> Task<> {
+    constexpr int kReadable = 32;
+    std::vector<Descriptor> readable;
+    readable.reserve(kReadable);
+    for (int i = 0; i < kReadable; ++i) readable.emplace_back(executor, eventfd(1, EFD_CLOEXEC));
+    co_await readable[0].async_wait(Descriptor::wait_read, boost::asio::use_awaitable);
+    readable.clear();
+
+    Process process(executor, spec);
+    std::string end;
+    co_await finishes_within(0.05, into(process.wait(), end));
+    EXPECT_EQ(end, "");
+    process.kill();
+    EXPECT_EQ(co_await process.wait(), "was killed by signal 9");
+  });
 }
 
 TEST(Url, APathCannotClimbOnceItIsDecoded) {
