@@ -20,6 +20,9 @@ SETTINGS = ("generation_params", "formatter", "reward_formatter", "reward_repo",
 def submitted(page, server, button="Submit model"):
     page.get_by_role("button", name=button).click()
     expect(page.locator("#status")).to_have_text("deployed")
+    # The page loads itself again to show the chat.
+    expect(page.get_by_label("Your message")).to_be_visible()
+    page.wait_for_load_state()
     return server.get("/models/" + page.url.rpartition("/")[2])
 
 
@@ -104,6 +107,24 @@ def test_an_endpoint_and_a_blend_are_submitted_and_their_owner_commands_them(
         page.get_by_role("button", name=button).click()
         expect(page.locator("#status")).to_have_text(status)
     expect(page.locator("#reason")).to_contain_text(server.get("/models/blend_v1")["status_reason"])
+
+
+def test_a_deployment_does_not_call_back_a_visitor_who_is_leaving(server, hub, page):
+    hub.faults = ["stall"]
+    submission = server.submit("lab/tiny")
+    sign_in(page, server, then=f"/ui/submissions/{submission}")
+    expect(page.locator("#status")).to_have_text("pending")
+    held = []
+    page.route(re.compile("from="), lambda route: held.append(route))
+    with page.expect_request(re.compile("from=")):
+        page.get_by_role("link", name="Resubmit model").click(no_wait_after=True)
+    hub.storage.released.set()
+    hub.released.set()
+    server.settled(submission)
+    for _ in range(3):  # by the last of these the page has acted on the news
+        page.wait_for_event("request", lambda request: "logs_after" in request.url)
+    held[0].continue_()
+    expect(page.get_by_label("Repo", exact=True)).to_have_value("lab/tiny", timeout=30_000)
 
 
 def test_a_failure_shows_its_stage_and_cause_and_a_classifier_has_no_chat(server, endpoint, page):

@@ -5,6 +5,11 @@ const { id, status: firstStatus } = byId("summary").dataset;
 const status = () => byId("summary").dataset.status;
 const log = byId("log");
 
+// A reload would cancel a link that has just been followed.
+let isLeaving = false;
+addEventListener("beforeunload", () => (isLeaving = true));
+addEventListener("pageshow", () => (isLeaving = false));
+
 function showProgress({ stage, progress }) {
   const line = byId("progress");
   line.hidden = !progress;
@@ -32,7 +37,7 @@ async function update() {
   if (hasNews || document.querySelector("[data-running]")) await refresh();
   // Once it serves, the page has other sections, such as the chat.
   const serves = (state) => state === "deployed" || state === "protected";
-  if (serves(status()) && !serves(firstStatus)) location.reload();
+  if (serves(status()) && !serves(firstStatus) && !isLeaving) location.reload();
 }
 
 document.addEventListener("click", async ({ target }) => {
