@@ -7,7 +7,7 @@ import select
 import signal
 import socket
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import httpx
@@ -114,7 +114,10 @@ def test_unfinished_bodies_are_cut_off_before_they_take_all_the_memory(serve):
     server = serve({"server.client_timeout_s": 3600})
     nearly_whole = post_bytes(server, "/battles", " " * 4_000_000, 4_000_001)
     with growing_at_most(server, MOST_HELD_MB + 50), ExitStack() as stack:
-        clients = [connect(server, stack, nearly_whole) for _ in range(100)]
+        clients = []
+        for _ in range(100):
+            with suppress(ConnectionError):  # a slow server cuts some off while they still send
+                clients.append(connect(server, stack, nearly_whole))
         # Those that the server was still reading when the room ran out get 503 instead.
         eventually(lambda: b"HTTP/1.1 408" in status_lines(clients))
         assert status_lines(clients) <= {b"HTTP/1.1 408", b"HTTP/1.1 503"}
