@@ -64,9 +64,13 @@ class Postgres:
         self.address = f"postgresql://corral:sesame@{HOST}:{self.port}"
         data = self.folder / "data"
         initdb = [SERVICES / "initdb", "-D", data, "-U", "corral", "-E", "UTF8", "--no-sync"]
-        subprocess.run(
-            ["setpriv", *self.as_user, *initdb], check=True, capture_output=True, cwd=self.folder
+        made = subprocess.run(
+            ["setpriv", *self.as_user, *initdb], capture_output=True, text=True, cwd=self.folder
         )
+        if made.returncode != 0:
+            shutil.rmtree(self.folder)
+            hint = f"It ran as the user nobody, who must be able to reach {SERVICES}."
+            raise RuntimeError(f"initdb failed: {made.stderr}{hint if self.as_user else ''}")
         (data / "pg_hba.conf").write_text("host all all all trust\n")
         self.start()
 
