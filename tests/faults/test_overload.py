@@ -116,7 +116,8 @@ def test_unfinished_bodies_are_cut_off_before_they_take_all_the_memory(serve):
     with growing_at_most(server, MOST_HELD_MB + 50), ExitStack() as stack:
         clients = []
         for _ in range(100):
-            with suppress(ConnectionError):  # a slow server cuts some off while they still send
+            # A slow server cuts some off while they still send.
+            with suppress(BrokenPipeError, ConnectionResetError):
                 clients.append(connect(server, stack, nearly_whole))
         # Those that the server was still reading when the room ran out get 503 instead.
         eventually(lambda: b"HTTP/1.1 408" in status_lines(clients))
