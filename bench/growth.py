@@ -7,6 +7,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
 
 from arenas import Arena, add_past, conversation, serving, stand_in
@@ -104,8 +105,27 @@ def champion(folder: Path, url: str) -> None:
         print_ratio("A champion chat, from 20 to 640 deployed", times)
 
 
+def segments(folder: Path, url: str) -> None:
+    """Every vote is between the two, and is in three of 47 segments. It has a request's id too."""
+    for votes in (20_000, 100_000, 1_000_000):
+        data = folder / str(votes)
+        make_arena(data, url, 2, votes)
+        with closing(sqlite3.connect(data / "corral.db")) as database, database:
+            database.execute(
+                "UPDATE votes SET character_tag = 'c' || (sequence % 31),"
+                " tags = printf(?, sequence / 12 % 4, sequence % 12, sequence)",
+                ["\ndepth:%d\nlanguage:%d\nrequest:%d\n"],
+            )
+        with serving(data) as arena:
+            arena.get("/votes")  # waits for the first fit
+            compare = partial(arena.get, "/compare?a=old_v1&b=old_v2")
+            first_s, again_s = seconds_of(compare), seconds_of(compare)
+            count = len(compare()["segments"])
+        print(f"{votes} votes, {count} segments: {first_s:.2f} s, then {again_s:.3f} s")
+
+
 def main() -> None:
-    parts = {part.__name__: part for part in (start, refit, champion)}
+    parts = {part.__name__: part for part in (start, refit, champion, segments)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     part = parts[parser.parse_args().part]

@@ -14,6 +14,7 @@ import httpx
 PROMPT_TOKENS = 1024
 CANDIDATES = 8
 REPLY_TOKENS = 64
+LONE_REPLY_TOKENS = 256  # of the one candidate that a submission has by default
 
 # Servers differ in their defaults, so every setting is spelled out.
 SAMPLING = {"temperature": 1.0, "top_k": 40, "top_p": 1.0, "min_p": 0.0, "ignore_eos": True}
@@ -49,9 +50,9 @@ class Server:
         self._expect_usage(reply["usage"], len(prompt), n * each)
         return elapsed_s
 
-    def stream_s(self, prompt: list[int]) -> tuple[float, float]:
+    def stream_s(self, prompt: list[int], each: int = REPLY_TOKENS) -> tuple[float, float]:
         """One candidate: the time to its first token, and from there to its end."""
-        body = self._body(prompt, 1, REPLY_TOKENS)
+        body = self._body(prompt, 1, each)
         body.update(stream=True, stream_options={"include_usage": True})
         start = time.perf_counter()
         with self._client.stream("POST", "/v1/completions", json=body) as response:
@@ -62,7 +63,7 @@ class Server:
                 if line.startswith("data: {")
             ]
         (first, _), (last, summary) = events[0], events[-1]
-        self._expect_usage(json.loads(summary)["usage"], len(prompt), REPLY_TOKENS)
+        self._expect_usage(json.loads(summary)["usage"], len(prompt), each)
         return first - start, last - first
 
     def classify_s(self, sequences: list[list[int]]) -> float:

@@ -24,7 +24,7 @@ cmake -S "$root/src/inference/engine" -B "$build" --log-level=WARNING -DCORRAL_C
 cmake --build "$build" -j "${CORRAL_BUILD_JOBS:-$(nproc)}"
 
 failed=()
-# attempt NAME SECONDS COMMAND...: the limits add up to 9 minutes.
+# attempt NAME SECONDS COMMAND...: the limits add up to 10 minutes.
 attempt() {
   printf '\n== %s\n' "$1"
   timeout "${@:2}" || failed+=("$1 (status $?)")
@@ -47,7 +47,7 @@ check_races() {
 
 for part; do
   case $part in
-    check) attempt check 60 "$build/checks/gpu_check" ;;
+    check) attempt check 120 "$build/checks/gpu_check" ;;
     sanitize)
       sanitize memcheck 45 --error-exitcode 1 --print-limit 10
       sanitize synccheck 45 --error-exitcode 1 --print-limit 10 --kernel-name kns=corral

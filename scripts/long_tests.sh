@@ -1,5 +1,6 @@
 # shellcheck shell=bash
-# ./run test long [PART [NAME...]]: fuzzers, sanitizers and the long fault run. See docs/testing.md.
+# ./run test long [PART [NAME...]]: fuzzers, sanitizers, the long fault run, and vLLM's own code.
+# See docs/testing.md.
 
 : "${root:?}" "${build_dir:?}" "${env_dir:?}"
 
@@ -115,11 +116,24 @@ long_faults() {
   CORRAL_TEST_LONG=1 CORRAL_TEST_POSTGRES=1 pytest tests/faults/test_kills.py
 }
 
+# It stays off PATH, and its packages take several gigabytes.
+make_vllm_environment() (
+  use_environment vllm "$root/tests/vllm/environment.yml"
+  python -m pip install --quiet --no-compile --root-user-action=ignore vllm==0.36.0
+)
+
+long_vllm() {
+  make_vllm_environment
+  build
+  prepare_tests
+  CORRAL_TEST_VLLM=1 pytest tests/vllm "$@"
+}
+
 long_tests() {
   local part failed=()
   if (($#)); then
-    if [[ ! $1 =~ ^(fuzz|address|thread|faults)$ ]]; then
-      echo "There is no part '$1'; the parts are fuzz, address, thread and faults." >&2
+    if [[ ! $1 =~ ^(fuzz|address|thread|faults|vllm)$ ]]; then
+      echo "There is no part '$1'; the parts are fuzz, address, thread, faults and vllm." >&2
       exit 2
     fi
     use_build_environment
@@ -128,7 +142,7 @@ long_tests() {
     return
   fi
   # Each in a process of its own, so that one's failure neither stops nor hides the others.
-  for part in fuzz address thread faults; do
+  for part in fuzz address thread faults vllm; do
     "$root/run" test long "$part" || failed+=("$part")
   done
   ((${#failed[@]})) || return 0

@@ -10,6 +10,7 @@ from support.server import Server
 from support.services import S3, Postgres
 from support.stand_ins import Endpoint, Hub, Repo
 from support.tiny_model import tiny_model
+from support.webhooks import Receiver
 
 pytest_plugins = ["support.logs", "support.markers"]
 
@@ -40,6 +41,12 @@ def hub():
 @pytest.fixture
 def endpoint():
     with closing(Endpoint()) as stand_in:
+        yield stand_in
+
+
+@pytest.fixture
+def receiver():
+    with closing(Receiver()) as stand_in:
         yield stand_in
 
 

@@ -1,112 +1,51 @@
 """Writes the reference checkpoints: tiny and random, with what transformers makes of them.
 
 The C++ tests compare the engine with these recorded outputs, so they need no PyTorch. Run this with
-the test environment's Python after changing a case, and commit the result.
+the test environment's Python after changing a case, with the cases' names or none for all, and
+commit the result.
 """
 
+import copy
 import json
 import shutil
+import sys
 import zlib
-from dataclasses import dataclass
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import torch
 import transformers
+from peft import LoraConfig, get_peft_model
+from reference_cases import CASES, EIGHT_BIT, VOCAB, Case
 from safetensors.torch import load_file, save_file
 
 OUTPUT = Path(__file__).resolve().parent.parent / "tests/inference/checkpoint/reference"
-VOCAB = 101  # no multiple of any vector's width
 PAD = 0
 PROMPT_TOKENS = 300  # more than one step of the engine
 POSITIONS = [0, 1, 15, 16, 17, 63, 150, 255, 256, 299]
 GREEDY_TOKENS = 24
-
-# Heads for each key-value head (3) differ from the key-value heads (2), and heads x head_dim from
-# the hidden size, so that confusing them shows.
-LLAMA = {
-    "hidden_size": 48,
-    "intermediate_size": 64,
-    "num_hidden_layers": 2,
-    "num_attention_heads": 6,
-    "num_key_value_heads": 2,
-    "head_dim": 16,
-    "max_position_embeddings": 512,
-}
-WIDE = LLAMA | {"hidden_size": 96, "num_attention_heads": 4, "num_key_value_heads": 1}
-SMALL = LLAMA | {"hidden_size": 24, "intermediate_size": 32, "head_dim": 8}
-GPT2 = {"n_embd": 32, "n_layer": 2, "n_head": 2, "n_positions": 384}
-LLAMA3_ROPE = {
-    "rope_type": "llama3",
-    "rope_theta": 5000.0,
-    "factor": 8.0,
-    "low_freq_factor": 1.0,
-    "high_freq_factor": 4.0,
-    "original_max_position_embeddings": 96,
-}
-LINEAR_ROPE = {"rope_type": "linear", "rope_theta": 700.0, "factor": 3.0}
+NEXT_TURN_TOKENS = 30
+TOWERS = ("vision_tower", "multi_modal_projector", "visual", "embed_vision")
 
 
-@dataclass
-class Case:
-    name: str
-    architecture: str
-    config: dict[str, Any]
-    dtype: str = "bfloat16"
-    shard_size: str = "1GB"
-    old_rope_layout: bool = False
-    eight_bit: str | None = None  # a key of EIGHT_BIT
-    has_lora: bool = False
+def randomize(tensors: Iterable[tuple[str, Any]]) -> None:
+    """Small weights, zero biases and norms of exactly 1 would all hide errors."""
+    for name, tensor in tensors:
+        is_factor = tensor.dim() == 1 and name.endswith(("weight", "scale", "scalar"))
+        tensor.normal_(mean=1.0 if is_factor else 0.0, std=0.2)
 
 
-# compressed-tensors' format, its settings for weights, and the rows and columns that share a scale.
-EIGHT_BIT: dict[str, tuple[str, dict[str, Any], tuple[int | None, int | None]]] = {
-    "fp8": ("float-quantized", {"type": "float", "strategy": "channel"}, (1, None)),
-    "fp8-block": (
-        "float-quantized",
-        {"type": "float", "strategy": "block", "block_structure": [16, 16]},
-        (16, 16),
-    ),
-    "int8": ("int-quantized", {"type": "int", "strategy": "tensor"}, (None, None)),
-}
-
-CASES = [
-    Case(
-        "llama2",
-        "LlamaForCausalLM",
-        LLAMA | {"attention_bias": True, "mlp_bias": True, "rope_parameters": LINEAR_ROPE},
-        dtype="float16",
-        shard_size="50KB",
-        old_rope_layout=True,
-    ),
-    Case(
-        "llama3",
-        "LlamaForCausalLM",
-        WIDE | {"tie_word_embeddings": True, "rope_parameters": LLAMA3_ROPE},
-    ),
-    Case("mistral", "MistralForCausalLM", LLAMA | {"head_dim": 20, "sliding_window": 400}),
-    Case("qwen2", "Qwen2ForCausalLM", LLAMA),
-    Case("qwen3", "Qwen3ForCausalLM", LLAMA | {"tie_word_embeddings": True}),
-    Case("gpt2", "GPT2LMHeadModel", GPT2, dtype="float32"),
-    Case("llama-score", "LlamaForSequenceClassification", SMALL | {"num_labels": 1}),
-    Case("mistral-score", "MistralForSequenceClassification", SMALL | {"num_labels": 3}),
-    Case("qwen2-score", "Qwen2ForSequenceClassification", SMALL | {"num_labels": 1}),
-    Case("qwen3-score", "Qwen3ForSequenceClassification", SMALL | {"num_labels": 2}),
-    Case("gpt2-score", "GPT2ForSequenceClassification", GPT2 | {"num_labels": 2}),
-    Case("llama-lora", "LlamaForCausalLM", SMALL, has_lora=True),
-    Case("gpt2-lora", "GPT2LMHeadModel", GPT2, has_lora=True),
-    *(Case(f"llama-{kind}", "LlamaForCausalLM", SMALL, eight_bit=kind) for kind in EIGHT_BIT),
-]
-
-
-def random_model(case: Case) -> Any:
-    model_class = getattr(transformers, case.architecture)
+def random_model(case: Case, architecture: str, **settings: Any) -> Any:
+    model_class = getattr(transformers, architecture)
     ids = {"bos_token_id": 1, "eos_token_id": 2, "pad_token_id": PAD}
-    model = model_class(model_class.config_class(vocab_size=VOCAB, **ids, **case.config))
-    # Small weights, zero biases and norms of exactly 1 would all hide errors.
-    for name, parameter in model.named_parameters():
-        is_norm = parameter.dim() == 1 and name.endswith("weight")
-        parameter.normal_(mean=1.0 if is_norm else 0.0, std=0.2)
+    config = copy.deepcopy({"vocab_size": VOCAB} | ids | case.config)
+    if case.wrapper is not None:
+        config = copy.deepcopy(case.wrapper) | {"text_config": config}
+    model = model_class(model_class.config_class(**config, **settings))
+    randomize(model.named_parameters())
+    saved = model.state_dict()
+    randomize((name, buffer) for name, buffer in model.named_buffers() if name in saved)
     return model.to(getattr(torch, case.dtype))
 
 
@@ -153,35 +92,20 @@ def compress(folder: Path, kind: str, model: Any) -> None:
     edit_config(folder, quantization_config=config)
 
 
-def add_lora(folder: Path, model: Any) -> None:
-    """Writes an adapter in PEFT's layout, with a new final norm too, and merges it into `model`."""
-    rank, alpha = 3, 5
-    is_gpt2 = model.config.model_type == "gpt2"
-    targets = ["c_attn", "c_fc"] if is_gpt2 else ["q_proj", "v_proj", "down_proj"]
-    norm = "transformer.ln_f" if is_gpt2 else "model.norm"
-    tensors: dict[str, Any] = {}
-    for name, module in model.named_modules():
-        if name.endswith(tuple(targets)):
-            weight = module.weight.T if is_gpt2 else module.weight
-            a = torch.randn(rank, weight.shape[1]) * 0.2
-            b = torch.randn(weight.shape[0], rank) * 0.2
-            weight += alpha / rank * b @ a
-            tensors |= {f"{name}.lora_A.weight": a, f"{name}.lora_B.weight": b}
-    for name, parameter in model.get_submodule(norm).named_parameters():
-        tensors[f"{norm}.{name}"] = parameter.normal_(mean=1.0, std=0.2).clone()
-    config = {
-        "peft_type": "LORA",
-        "base_model_name_or_path": "the-base",
-        "r": rank,
-        "lora_alpha": alpha,
-        "target_modules": targets,
-        "modules_to_save": [norm],
-        "fan_in_fan_out": is_gpt2,
-    }
-    folder.mkdir()
-    (folder / "adapter_config.json").write_text(json.dumps(config, indent=2) + "\n")
-    saved = {f"base_model.model.{name}": tensor for name, tensor in tensors.items()}
-    save_file(saved, folder / "adapter_model.safetensors")
+def add_lora(folder: Path, model: Any) -> Any:
+    """Saves a LoRA on every projection, with a new final norm too, and returns the tuned model."""
+    norms = [name for name, _ in model.named_modules() if name.endswith(("model.norm", ".ln_f"))]
+    config = LoraConfig(r=1, lora_alpha=0.7, target_modules="all-linear", modules_to_save=norms)
+    tuned = get_peft_model(model, config)
+    trained = [(name, one) for name, one in tuned.named_parameters() if one.requires_grad]
+    randomize(trained)
+    tuned.save_pretrained(folder)
+    (folder / "README.md").unlink()
+    path = folder / "adapter_config.json"
+    saved = json.loads(path.read_text()) | {"base_model_name_or_path": "the-base"}
+    saved["target_modules"].sort()
+    path.write_text(json.dumps(saved) + "\n")
+    return tuned
 
 
 def rounded(values: Any) -> list[list[float]]:
@@ -192,53 +116,86 @@ def random_tokens(count: int) -> list[int]:
     return [int(token) for token in torch.randint(PAD + 1, VOCAB, (count,))]
 
 
+def logits_of(model: Any, tokens: list[int]) -> Any:
+    return model(input_ids=torch.tensor([tokens]), use_cache=False).logits[0]
+
+
+def record_reply(model: Any, prompt: list[int]) -> dict[str, Any]:
+    tokens = list(prompt)
+    logprobs = []
+    for _ in range(GREEDY_TOKENS):
+        best = logits_of(model, tokens)[-1].log_softmax(0).max(0)
+        tokens.append(int(best.indices))
+        logprobs.append(round(float(best.values), 5))
+    return {"prompt": prompt, "greedy": tokens[len(prompt) :], "logprobs": logprobs}
+
+
+def record_logits(model: Any, prompt: list[int], positions: list[int]) -> dict[str, Any]:
+    return {"positions": positions, "logits": rounded(logits_of(model, prompt)[positions])}
+
+
 def record_generator(model: Any) -> dict[str, Any]:
     prompt = random_tokens(PROMPT_TOKENS)
-    tokens = list(prompt)
-    for _ in range(GREEDY_TOKENS):
-        logits = model(torch.tensor([tokens])).logits[0]
-        tokens.append(int(logits[-1].argmax()))
-    return {
-        "prompt": prompt,
-        "positions": POSITIONS,
-        "logits": rounded(logits[POSITIONS]),
-        "greedy": tokens[PROMPT_TOKENS:],
-    }
+    first = record_reply(model, prompt)
+    second = record_reply(model, prompt + first["greedy"] + random_tokens(NEXT_TURN_TOKENS))
+    return first | record_logits(model, prompt, POSITIONS) | {"next_turn": second}
 
 
 def record_classifier(model: Any) -> dict[str, Any]:
     shared = random_tokens(PROMPT_TOKENS - 30)
     endings = [random_tokens(30), random_tokens(1), [], [*random_tokens(5), PAD, PAD]]
     sequences = [shared + ending for ending in endings]
-    scores = torch.cat([model(torch.tensor([sequence])).logits for sequence in sequences])
+    scores = torch.stack([logits_of(model, sequence) for sequence in sequences])
     return {"sequences": sequences, "scores": rounded(scores)}
 
 
-def write_case(case: Case) -> None:
-    torch.manual_seed(zlib.crc32(case.name.encode()))
-    folder = OUTPUT / case.name
-    random_model(case).save_pretrained(folder, max_shard_size=case.shard_size)
+def saved_and_loaded(case: Case, architecture: str, folder: Path, **settings: Any) -> Any:
+    torch.manual_seed(zlib.crc32(folder.name.encode()))
+    shutil.rmtree(folder, ignore_errors=True)
+    model = random_model(case, architecture, **settings)
+    model.save_pretrained(folder, max_shard_size=case.shard_size)
     (folder / "generation_config.json").unlink(missing_ok=True)
     if case.old_rope_layout:
         use_old_rope_layout(folder)
-    model_class = getattr(transformers, case.architecture)
-    model = model_class.from_pretrained(folder, dtype=torch.float32, attn_implementation="eager")
-    if case.eight_bit:
-        compress(folder, case.eight_bit, model)
-    if case.has_lora:
-        add_lora(folder / "adapter", model)
-    is_classifier = case.architecture.endswith("Classification")
-    expected = (record_classifier if is_classifier else record_generator)(model)
-    expected["parameters"] = model.num_parameters()
+    return type(model).from_pretrained(folder, dtype=torch.float32, attn_implementation="eager")
+
+
+def text_parameters(model: Any) -> int:
+    return sum(
+        parameter.numel()
+        for name, parameter in model.named_parameters()
+        if not any(f".{tower}." in name for tower in TOWERS)
+    )
+
+
+def write_expected(folder: Path, expected: dict[str, Any]) -> None:
     (folder / "expected.json").write_text(json.dumps(expected, separators=(",", ":")) + "\n")
 
 
+def write_generator(case: Case, folder: Path) -> None:
+    model = saved_and_loaded(case, case.architecture, folder)
+    if case.eight_bit:
+        compress(folder, case.eight_bit, model)
+    expected: dict[str, Any] = record_generator(model) | {"parameters": text_parameters(model)}
+    tuned = add_lora(folder / "adapter", model)
+    expected["with_adapter"] = record_logits(tuned, expected["prompt"], POSITIONS[-2:])
+    write_expected(folder, expected)
+
+
+def write_classifier(case: Case, architecture: str, folder: Path) -> None:
+    model = saved_and_loaded(case, architecture, folder, num_labels=1 + len(case.name) % 3)
+    write_expected(folder, record_classifier(model) | {"parameters": text_parameters(model)})
+
+
 def main() -> None:
-    shutil.rmtree(OUTPUT, ignore_errors=True)
     torch.set_grad_enabled(False)
     torch.set_num_threads(1)
     for case in CASES:
-        write_case(case)
+        if sys.argv[1:] and case.name not in sys.argv[1:]:
+            continue
+        write_generator(case, OUTPUT / case.name)
+        if case.classifier:
+            write_classifier(case, case.classifier, OUTPUT / f"{case.name}-score")
 
 
 if __name__ == "__main__":

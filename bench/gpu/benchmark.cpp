@@ -2,6 +2,7 @@
 //
 // Measures the GPU's bfloat16 rate and bandwidth, then the engine's latency table on random
 // weights, and compares the two.
+#include <cmath>
 #include <cstdio>
 #include <functional>
 #include <limits>
@@ -27,16 +28,17 @@ struct Shape {
 };
 
 Architecture mistral(int layers, int hidden, int intermediate, int heads, int head_dim, int vocab) {
-  return {.layers = layers,
-          .hidden = hidden,
-          .intermediate = intermediate,
-          .heads = heads,
-          .kv_heads = heads / 4,
-          .head_dim = head_dim,
+  const AttentionSpec attention{.heads = heads,
+                                .kv_heads = heads / 4,
+                                .head_dim = head_dim,
+                                .scale = 1 / std::sqrt(static_cast<float>(head_dim)),
+                                .rope = 0};
+  return {.hidden = hidden,
           .vocab = vocab,
           .context = 32768,
-          .norm_epsilon = 1e-5F,
-          .rope = {.theta = 1e6}};
+          .layers = std::vector(layers, LayerSpec{attention, intermediate}),
+          .ropes = {plain_rope(1e6, head_dim)},
+          .norm_epsilon = 1e-5F};
 }
 
 const std::map<std::string, Shape> kShapes{

@@ -13,6 +13,8 @@ Plan plan_from(const Json& given) {
           .key = given.at("key"),
           .path = given.value("path", ""),
           .conversation = given.value("conversation", Json()),
+          .chat = given.value("chat", Json()),
+          .turns_per_user = given.value("turns_per_user", 1),
           .visitors = given.at("visitors"),
           .ramp_s = given.value("ramp_s", 0.0),
           .seconds = given.at("seconds"),

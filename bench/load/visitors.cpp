@@ -15,7 +15,7 @@ class Crowd {
   explicit Crowd(Plan plan)
       : plan_(std::move(plan)),
         headers_(" HTTP/1.1\r\nHost: 127.0.0.1\r\nAuthorization: Bearer " + plan_.key + "\r\n"),
-        fields_(dump_json(plan_.conversation).substr(1)) {}
+        fields_(dump_json(plan_.chat.is_null() ? plan_.conversation : plan_.chat).substr(1)) {}
 
   net::Task<> run(net::Executor executor, int number) {
     co_await net::sleep(plan_.ramp_s * number / plan_.visitors);
@@ -48,10 +48,16 @@ class Crowd {
   net::Task<bool> take_turn(Tcp::socket& socket) {
     constexpr std::string_view kId = R"("battle_id":")";
     std::string reply;
+    if (!plan_.chat.is_null()) {
+      const std::string user = run_id_ + std::to_string(turns_++ / plan_.turns_per_user);
+      const std::string chat = R"({"user":")" + user + "\"," + fields_;
+      co_return co_await ask(socket, with_body("POST /v1/chat/completions" + headers_, chat),
+                             reply);
+    }
     if (plan_.conversation.is_null()) {
       co_return co_await ask(socket, "GET " + plan_.path + headers_ + "\r\n", reply);
     }
-    const std::int64_t number = ++battles_;
+    const std::int64_t number = ++turns_;
     const std::string battle = R"({"user_id":")" + std::to_string(number) + "\"," + fields_;
     if (!co_await ask(socket, with_body("POST /battles" + headers_, battle), reply))
       co_return false;
@@ -69,9 +75,10 @@ class Crowd {
 
   Plan plan_;
   std::string headers_;
-  std::string fields_;  // the conversation, less its opening brace
+  std::string fields_;  // the conversation or the chat, less its opening brace
+  std::string run_id_ = std::to_string(now_ms());  // so that each run has new users
   Stopwatch running_;
-  std::int64_t battles_ = 0;
+  std::int64_t turns_ = 0;
   std::int64_t refused_ = 0;
   std::vector<double> times_s_;
 };

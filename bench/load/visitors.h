@@ -12,6 +12,8 @@ struct Plan {
   std::string key;
   std::string path;
   Json conversation;  // if it is not null, each turn is a battle and its vote; else a GET of `path`
+  Json chat;          // if it is not null, each turn posts it to /v1/chat/completions instead
+  int turns_per_user = 1;  // of `chat`, before a new user comes
   int visitors = 1;
   double ramp_s = 0;   // over which they arrive
   double seconds = 0;  // after which none begins a turn

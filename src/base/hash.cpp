@@ -2,6 +2,7 @@
 
 #include <openssl/crypto.h>
 #include <openssl/evp.h>
+#include <openssl/hmac.h>
 #include <openssl/rand.h>
 
 #include <algorithm>
@@ -89,12 +90,24 @@ std::string from_base64(std::string_view text) {
   return bytes;
 }
 
-std::string random_hex(std::size_t bytes) {
-  std::string raw(bytes, '\0');
-  if (RAND_bytes(reinterpret_cast<unsigned char*>(raw.data()), static_cast<int>(bytes)) != 1) {
+std::string random_bytes(std::size_t count) {
+  std::string raw(count, '\0');
+  if (RAND_bytes(reinterpret_cast<unsigned char*>(raw.data()), static_cast<int>(count)) != 1) {
     throw internal("The system's random generator failed.");
   }
-  return to_hex(raw);
+  return raw;
+}
+
+std::string random_hex(std::size_t bytes) { return to_hex(random_bytes(bytes)); }
+
+std::string hmac_sha256_bytes(std::string_view key, std::string_view bytes) {
+  std::string code(EVP_MD_get_size(EVP_sha256()), '\0');
+  if (HMAC(EVP_sha256(), key.data(), static_cast<int>(key.size()),
+           reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(),
+           reinterpret_cast<unsigned char*>(code.data()), nullptr) == nullptr) {
+    throw internal("OpenSSL could not sign a message.");
+  }
+  return code;
 }
 
 std::string to_hex(std::string_view bytes) {

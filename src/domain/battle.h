@@ -2,9 +2,12 @@
 
 #include <cstdint>
 #include <limits>
+#include <optional>
 #include <string>
 
 #include "domain/names.h"
+#include "domain/tags.h"
+#include "domain/usage.h"
 
 namespace corral {
 
@@ -36,6 +39,10 @@ struct Battle {
   ReplyLosses losses_a;
   ReplyLosses losses_b;
   bool is_keyless = false;  // then `voter` stands for an address, and `opener` for a cookie
+  Tags tags;
+  // They wait here for the vote. A battle of an earlier version's has none.
+  std::optional<ReplyUsage> usage_a;
+  std::optional<ReplyUsage> usage_b;
 };
 
 struct Vote {
@@ -50,6 +57,8 @@ struct Vote {
   int style_length = 0;
   int style_markdown = 0;
   std::string competition_id;
+  Tags tags;
+  std::int64_t count = 1;  // an imported row may stand for several
 };
 
 // From `from_ms` up to but not at `to_ms`.

@@ -8,7 +8,6 @@
 namespace corral {
 namespace {
 
-constexpr std::size_t kMaxStoppingWords = 32;
 constexpr std::size_t kMaxStoppingWordBytes = 200;
 constexpr int kNoLimit = std::numeric_limits<int>::max();
 

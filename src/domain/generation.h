@@ -8,6 +8,8 @@
 
 namespace corral {
 
+inline constexpr std::size_t kMaxStoppingWords = 32;
+
 // Each has vLLM's meaning on every platform. The values here are Chaiverse's defaults.
 struct GenerationParams {
   double temperature = 1;

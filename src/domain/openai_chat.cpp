@@ -10,25 +10,14 @@ namespace corral {
 namespace {
 
 constexpr int kMaxChatChoices = 8;
-
-// A string, or a list of text parts.
-std::optional<std::string> message_text(const Json& content) {
-  if (content.is_string()) return content.get<std::string>();
-  if (!content.is_array()) return std::nullopt;
-  std::vector<std::string> texts;
-  for (const Json& part : content) {
-    if (!part.contains("text") || !part["text"].is_string()) return std::nullopt;
-    texts.push_back(part["text"]);
-  }
-  return join(texts, "\n");
-}
+constexpr const char* kConversationMetadata[] = {"bot_name", "user_name", "prompt"};
 
 // The names and the example prompt.
 chat::Conversation conversation_of_metadata(const Json& metadata) {
   if (!metadata.is_object() && !metadata.is_null()) throw invalid("metadata must be an object.");
   Json fields;
   fields["chat_history"] = Json::array();
-  for (const char* name : {"bot_name", "user_name", "prompt"}) {
+  for (const char* name : kConversationMetadata) {
     if (metadata.contains(name)) fields[name] = metadata[name];
   }
   chat::Conversation conversation = parse_conversation(fields);
@@ -36,6 +25,13 @@ chat::Conversation conversation_of_metadata(const Json& metadata) {
     throw invalid("metadata.bot_name and metadata.user_name must differ.");
   }
   return conversation;
+}
+
+// `metadata` has always taken anything, so what cannot be a tag is no fault.
+Tags tags_of_metadata(Json metadata) {
+  if (!metadata.is_object()) return {};
+  for (const char* name : kConversationMetadata) metadata.erase(name);
+  return tags_among(metadata);
 }
 
 // `stop` is one word or a list, in which an empty word is none.
@@ -61,6 +57,17 @@ void refuse_unsupported_features(Fields& fields, Problems& problems) {
 }
 
 }  // namespace
+
+std::optional<std::string> message_text(const Json& content) {
+  if (content.is_string()) return content.get<std::string>();
+  if (!content.is_array()) return std::nullopt;
+  std::vector<std::string> texts;
+  for (const Json& part : content) {
+    if (!part.contains("text") || !part["text"].is_string()) return std::nullopt;
+    texts.push_back(part["text"]);
+  }
+  return join(texts, "\n");
+}
 
 chat::Conversation parse_chat_messages(const Json& body) {
   chat::Conversation conversation = conversation_of_metadata(body.value("metadata", Json()));
@@ -104,6 +111,7 @@ ChatRequest parse_chat_request(const Json& body) {
     problems.emplace_back(error.what());
   }
   throw_if_any(problems);
+  request.tags = tags_of_metadata(member(body, "metadata"));
   return request;
 }
 

@@ -7,13 +7,18 @@
 #include <string>
 
 #include "domain/generation.h"
+#include "domain/tags.h"
 #include "inference/chat/conversation.h"
 
 namespace corral {
 
+// A message's content, which is a string or a list of text parts. Nothing if it is neither.
+std::optional<std::string> message_text(const Json& content);
+
 struct ChatRequest {
   std::string model;
   chat::Conversation conversation;
+  Tags tags;  // the keys of `metadata` that are no part of the conversation, and fit
   int choices = 1;
   bool streams = false;
   bool streams_usage = false;

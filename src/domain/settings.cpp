@@ -45,6 +45,7 @@ std::vector<Setting> setting_table(Settings& s) {
       {"rates.address_battles_per_minute", &s.rates.address_battles_per_minute},
       {"rates.wrong_keys_per_minute", &s.rates.wrong_keys_per_minute},
       {"retention.conversation_days", &s.retention.conversation_days, 0, 36500},
+      {"retention.behaviour_pairs", &s.retention.behaviour_pairs},
       {"database.url", &s.database.url},
       {"database.connections", &s.database.connections, 4, 256},
       {"database.reconnect_s", &s.database.reconnect_s, 0, 86400},
@@ -104,6 +105,7 @@ std::vector<Setting> setting_table(Settings& s) {
       {"profile.budget_s", &s.profile.budget_s, 0.001, 86400},
       {"profile.rounds", &s.profile.rounds, 0, 1000},
       {"profile.max_in_flight", &s.profile.max_in_flight, 1, 4096},
+      {"cost.hardware_per_hour", &s.cost.hardware_per_hour},
       {"arena.reply_timeout_s", &s.arena.reply_timeout_s, 0.001, 86400},
       {"arena.battle_deadline_s", &s.arena.battle_deadline_s, 0.001, 86400},
       {"arena.battle_share", &s.arena.battle_share, 0, 1},
@@ -121,6 +123,7 @@ std::vector<Setting> setting_table(Settings& s) {
   for (auto& [name, platform] : s.platforms) {
     table.push_back({"platforms." + platform.key, &platform.program});
     table.push_back({"platforms." + platform.key + "_arguments", &platform.arguments});
+    table.push_back({"platforms." + platform.key + "_environment", &platform.environment});
     table.push_back({"kubernetes." + platform.key + "_image", &platform.image});
   }
   return table;

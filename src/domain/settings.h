@@ -16,6 +16,7 @@ struct PlatformSettings {
   std::string program;
   std::vector<std::string> arguments;
   std::string image;
+  std::vector<std::string> environment;  // "NAME=VALUE"
 };
 
 struct Settings {
@@ -50,6 +51,7 @@ struct Settings {
   } rates;
   struct {
     double conversation_days = 0;  // 0: for ever
+    bool behaviour_pairs = false;
   } retention;
   struct {
     std::string url;  // PostgreSQL's; empty for SQLite in the data folder
@@ -126,6 +128,9 @@ struct Settings {
     int rounds = 0;  // 0: what suits the hardware
     int max_in_flight = 256;
   } profile;
+  struct {
+    double hardware_per_hour = 0;  // 0: not known
+  } cost;
   struct {
     double reply_timeout_s = 120;
     double battle_deadline_s = 30;

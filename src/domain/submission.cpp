@@ -18,7 +18,7 @@ Weights* Submission::files() { return const_cast<Weights*>(std::as_const(*this).
 
 std::vector<Weights> Submission::all_weights() const {
   std::vector<Weights> all;
-  if (files()) all.push_back(*files());
+  if (files()) all = files()->with_base();
   if (reward) all.push_back(reward->weights);
   for (const Submission& member : members()) {
     for (Weights& part : member.all_weights()) all.push_back(std::move(part));
@@ -38,6 +38,7 @@ bool Submission::uses_private_repo() const {
 }
 
 std::string Submission::platform() const {
+  if (is_imported()) return std::string(kImported);
   return weights() ? weights()->platform : std::string(remote() ? kRemote : kBlend);
 }
 
@@ -49,13 +50,21 @@ Submission known_to(const Principal& principal, Submission submission) {
   return submission;
 }
 
+void refuse_if_imported(const Submission& submission) {
+  if (!submission.is_imported()) return;
+  throw conflict(submission.id +
+                 " is only a name that was imported with its votes; to run that model, submit it.");
+}
+
 Json submission_body_in(const Json& record) {
   Json body;
-  for (const char* field : {"model_repo", "model_name", "platform", "quantization", "formatter",
-                            "chat_template_kwargs", "generation_params", "endpoint_url",
-                            "endpoint_model", "endpoint_api", "extra_body", "tokenizer_repo"}) {
+  for (const char* field :
+       {"model_repo", "model_name", "platform", "quantization", "formatter", "chat_template_kwargs",
+        "generation_params", "endpoint_url", "endpoint_model", "endpoint_api", "extra_body",
+        "tokenizer_repo", "price"}) {
     if (const Json& value = member(record, field); !value.is_null()) body[field] = value;
   }
+  if (member(record, "staged") == true) body["staged"] = true;
   // A model with no name of its own shows its id, which spells out its repo.
   if (record.at("model_name") == record.at("submission_id")) body.erase("model_name");
   return body;

@@ -11,15 +11,17 @@
 #include "domain/endpoint.h"
 #include "domain/evaluation.h"
 #include "domain/generation.h"
+#include "domain/price.h"
 #include "domain/principal.h"
 #include "domain/status.h"
 #include "domain/weights.h"
 
 namespace corral {
 
-// The two values of `platform` for which Corral runs no weights.
+// The values of `platform` for which Corral runs no weights.
 inline constexpr std::string_view kRemote = "remote";
 inline constexpr std::string_view kBlend = "blend";
+inline constexpr std::string_view kImported = "imported";
 
 // The two values of `reward_repo` that name no model.
 inline constexpr std::string_view kDefaultReward = "default";
@@ -34,6 +36,8 @@ struct Spec {
   chat::Format formatter;
   std::string reward_repo{kDefaultReward};
   bool best_of_needs_reward = false;  // `best_of` falls to 1 if it is left with no reward model
+  bool is_staged = false;             // it meets no voter until it is released
+  std::optional<Price> price;
 };
 
 struct Submission;
@@ -47,6 +51,9 @@ struct Blend {
   std::vector<Submission> members;  // one that is there twice answers twice as often
 };
 
+// A name from another arena's votes. It is torn down from the start, and stays so.
+struct Imported {};
+
 struct Submission {
   std::string id;
   std::string owner;
@@ -54,7 +61,7 @@ struct Submission {
   std::int64_t created_ms = 0;
   Spec spec;
   std::string sealed_secrets;
-  std::variant<Weights, Remote, Blend> model;
+  std::variant<Weights, Remote, Blend, Imported> model;
   std::optional<ScoringModel> reward;
   std::string why_no_reward;
   Lifecycle lifecycle;
@@ -65,7 +72,7 @@ struct Submission {
   std::int64_t failed_voters = 0;  // people who met one of those
   std::int64_t answered = 0;       // battles that were opened with a key; it lags by a few
 
-  // Each is null, or empty, for the other two kinds of model.
+  // Each is null, or empty, for the other kinds of model.
   [[nodiscard]] const Weights* weights() const { return std::get_if<Weights>(&model); }
   [[nodiscard]] const Remote* remote() const { return std::get_if<Remote>(&model); }
   [[nodiscard]] std::span<const Submission> members() const;
@@ -83,8 +90,14 @@ struct Submission {
   [[nodiscard]] bool uses_private_repo() const;
   [[nodiscard]] std::string platform() const;
   [[nodiscard]] bool is_blend() const { return std::holds_alternative<Blend>(model); }
+  [[nodiscard]] bool is_imported() const { return std::holds_alternative<Imported>(model); }
   [[nodiscard]] bool is_classifier() const { return weights() && !weights()->model.labels.empty(); }
   [[nodiscard]] bool is_serving() const { return corral::is_serving(lifecycle.status); }
+  // Whether it serves, or will with no further command.
+  [[nodiscard]] bool is_available() const {
+    return is_serving() || lifecycle.status == Status::kPending ||
+           lifecycle.retired_for == RetirementCause::kRoomNeeded;
+  }
   [[nodiscard]] bool has_private_name() const { return weights() && weights()->source.is_private; }
   [[nodiscard]] bool is_managed_by(const Principal& principal) const {
     return principal.is_admin() || (principal.role == Role::kDeveloper && principal.name == owner);
@@ -101,6 +114,9 @@ inline Error no_such_submission(const std::string& id) {
 // Returns the submission. But an id spells out its repo, so to a developer another's private model
 // is as unknown as one that does not exist.
 Submission known_to(const Principal& principal, Submission submission);
+
+// Throws kConflict for an imported model, which has only its votes.
+void refuse_if_imported(const Submission& submission);
 
 // The fields of a record that a submission's body takes as they are. The reward model's are not
 // among them.

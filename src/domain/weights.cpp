@@ -1,8 +1,31 @@
 #include "domain/weights.h"
 
+#include <utility>
+
 #include "domain/format.h"
 
 namespace corral {
+
+Weights Weights::merged() const {
+  Weights whole = *this;
+  whole.artifact_id = whole.model.base_artifact_id = "";
+  whole.model.worker_memory_bytes = std::exchange(whole.model.base_memory_bytes, 0);
+  whole.model.adapter_rank = 0;
+  return whole;
+}
+
+Weights Weights::base() const {
+  Weights whole = merged();
+  whole.source = source.base.front();
+  whole.artifact_id = model.base_artifact_id;
+  whole.model.adapter_rank = model.adapter_rank;
+  return whole;
+}
+
+std::vector<Weights> Weights::with_base() const {
+  if (is_adapter()) return {*this, base()};
+  return {*this};
+}
 
 void to_json(Json& json, const ScoringModel& model) {
   json["source"] = model.weights.source;

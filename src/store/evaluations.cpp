@@ -65,9 +65,11 @@ std::optional<ScoringModel> find_judge(Sql& sql) {
 void add_reply_counts(Sql& sql, const std::string& id, const ReplyCounts& more) {
   ReplyCounts sum = read_reply_counts(sql, id);
   sum += more;
-  sql.query("DELETE FROM reply_counts WHERE submission_id = ?", {id});
-  sql.query("INSERT INTO reply_counts VALUES (?, ?, ?, ?, ?)",
-            {id, sum.replies, sum.truncated, sum.cut_off, sum.empty});
+  sql.query(
+      "INSERT INTO reply_counts VALUES (?, ?, ?, ?, ?, '') ON CONFLICT (submission_id)"
+      " DO UPDATE SET replies = excluded.replies, truncated = excluded.truncated,"
+      " cut_off = excluded.cut_off, empty = excluded.empty",
+      {id, sum.replies, sum.truncated, sum.cut_off, sum.empty});
 }
 
 ReplyCounts read_reply_counts(Sql& sql, const std::string& id) {

@@ -212,15 +212,17 @@ DELETE FROM stage_runs WHERE EXISTS (SELECT 1 FROM stage_runs AS later
   AND later.position <= stage_runs.position);
 
 -- For each reply, 1 if its prompt was truncated, plus 2 if it was cut off.
-ALTER TABLE battles ADD COLUMN losses_a BIGINT NOT NULL DEFAULT 0;
-ALTER TABLE battles ADD COLUMN losses_b BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE battles ADD COLUMN losses_a SMALLINT NOT NULL DEFAULT 0;
+ALTER TABLE battles ADD COLUMN losses_b SMALLINT NOT NULL DEFAULT 0;
 
+-- `live_usage` is JSON, or empty.
 CREATE TABLE reply_counts (
   submission_id TEXT PRIMARY KEY REFERENCES submissions,
   replies BIGINT NOT NULL,
   truncated BIGINT NOT NULL,
   cut_off BIGINT NOT NULL,
-  empty BIGINT NOT NULL
+  empty BIGINT NOT NULL,
+  live_usage TEXT NOT NULL
 );
 
 -- With a base, `conversation` is a delta from that battle's. `chain_bytes` is about what must be
@@ -278,6 +280,110 @@ ALTER TABLE excluded_voters ADD COLUMN is_new BIGINT NOT NULL DEFAULT 0;
 -- A large arena's ratings, which a server shows until its first fit. One row at most.
 CREATE TABLE saved_standings (conditions TEXT PRIMARY KEY, standings TEXT NOT NULL);
 
+CREATE TABLE replays (
+  id TEXT PRIMARY KEY,
+  account TEXT NOT NULL,
+  created_ms BIGINT NOT NULL,
+  status TEXT NOT NULL,
+  method TEXT NOT NULL,
+  digest TEXT NOT NULL,
+  definition TEXT NOT NULL,
+  state TEXT NOT NULL
+);
+CREATE INDEX replays_by_status ON replays (status);
+
+CREATE TABLE replay_models (
+  submission_id TEXT NOT NULL REFERENCES submissions,
+  replay_id TEXT NOT NULL REFERENCES replays ON DELETE CASCADE,
+  PRIMARY KEY (submission_id, replay_id)
+);
+
+-- Erasing a battle's texts erases the input that was made of them, and its replies and judgements.
+CREATE TABLE replay_inputs (
+  id TEXT PRIMARY KEY,
+  account TEXT NOT NULL,
+  battle_id TEXT REFERENCES battle_texts ON DELETE CASCADE,
+  stored_ms BIGINT NOT NULL,
+  is_used BIGINT NOT NULL,
+  bytes BIGINT NOT NULL,
+  chat_id TEXT NOT NULL,
+  texts TEXT NOT NULL
+);
+CREATE INDEX replay_inputs_by_battle ON replay_inputs (battle_id);
+CREATE INDEX replay_inputs_by_time ON replay_inputs (stored_ms);
+CREATE INDEX unused_replay_inputs ON replay_inputs (stored_ms) WHERE is_used = 0;
+CREATE INDEX replay_inputs_by_account ON replay_inputs (account, bytes);
+
+CREATE TABLE replay_items (
+  replay_id TEXT NOT NULL REFERENCES replays ON DELETE CASCADE,
+  position BIGINT NOT NULL,
+  input_id TEXT NOT NULL REFERENCES replay_inputs ON DELETE CASCADE,
+  PRIMARY KEY (replay_id, position)
+);
+CREATE INDEX replay_items_by_input ON replay_items (input_id);
+
+CREATE TABLE replay_replies (
+  input_id TEXT NOT NULL REFERENCES replay_inputs ON DELETE CASCADE,
+  submission_id TEXT NOT NULL REFERENCES submissions,
+  is_cut_off BIGINT NOT NULL,
+  reply TEXT NOT NULL,
+  PRIMARY KEY (input_id, submission_id)
+);
+
+-- A judge's verdicts. No rating of the arena's reads them.
+CREATE TABLE judgements (
+  input_id TEXT NOT NULL REFERENCES replay_inputs ON DELETE CASCADE,
+  method TEXT NOT NULL,
+  replies_digest TEXT NOT NULL,
+  pick TEXT NOT NULL,
+  reasons TEXT NOT NULL,
+  PRIMARY KEY (input_id, method, replies_digest)
+);
+
+-- A battle's share of its models' live usage, which waits here for its vote.
+ALTER TABLE battles ADD COLUMN usage_a TEXT NOT NULL DEFAULT '';
+ALTER TABLE battles ADD COLUMN usage_b TEXT NOT NULL DEFAULT '';
+
+-- Append-only. `developer` may read it besides the admins, and `fields` is JSON.
+CREATE TABLE events (
+  sequence BIGINT PRIMARY KEY,
+  time_ms BIGINT NOT NULL,
+  type TEXT NOT NULL,
+  developer TEXT NOT NULL,
+  fields TEXT NOT NULL
+);
+CREATE INDEX events_by_developer ON events (developer, sequence);
+
+-- The verdicts that have had their event.
+CREATE TABLE verdicts (
+  better_id TEXT NOT NULL REFERENCES submissions,
+  worse_id TEXT NOT NULL REFERENCES submissions,
+  PRIMARY KEY (better_id, worse_id)
+);
+
+CREATE TABLE webhooks (
+  id TEXT PRIMARY KEY,
+  origin TEXT NOT NULL,
+  sealed TEXT NOT NULL,
+  created_ms BIGINT NOT NULL,
+  types TEXT NOT NULL,
+  paused_until_ms BIGINT NOT NULL,
+  is_gone BIGINT NOT NULL,
+  delivered_ms BIGINT NOT NULL,
+  failed_ms BIGINT NOT NULL,
+  failure TEXT NOT NULL
+);
+
+-- The events that a webhook has not yet taken.
+CREATE TABLE deliveries (
+  webhook_id TEXT NOT NULL REFERENCES webhooks,
+  sequence BIGINT NOT NULL REFERENCES events,
+  attempts BIGINT NOT NULL,
+  due_ms BIGINT NOT NULL,
+  PRIMARY KEY (webhook_id, sequence)
+);
+CREATE INDEX deliveries_by_time ON deliveries (webhook_id, due_ms, sequence);
+
 -- What a hosted model's endpoint has said that it is.
 CREATE TABLE reported_versions (
   submission_id TEXT NOT NULL REFERENCES submissions,
@@ -286,6 +392,119 @@ CREATE TABLE reported_versions (
   last_seen_ms BIGINT NOT NULL,
   PRIMARY KEY (submission_id, version)
 );
+
+-- As store/tags.h describes them. Erasure empties them, which is the one change that a vote sees.
+ALTER TABLE battles ADD COLUMN tags TEXT NOT NULL DEFAULT '';
+ALTER TABLE battles ADD COLUMN character_tag TEXT NOT NULL DEFAULT '';
+ALTER TABLE votes ADD COLUMN tags TEXT NOT NULL DEFAULT '';
+ALTER TABLE votes ADD COLUMN character_tag TEXT NOT NULL DEFAULT '';
+
+-- A rollback now marks a promotion, so that its grounds stay on record.
+ALTER TABLE promotions ADD COLUMN undone_ms BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE promotions ADD COLUMN promoted_by TEXT NOT NULL DEFAULT '';
+ALTER TABLE promotions ADD COLUMN note TEXT NOT NULL DEFAULT '';
+ALTER TABLE promotions ADD COLUMN evidence TEXT NOT NULL DEFAULT '';
+ALTER TABLE promotions ADD COLUMN is_forced BIGINT NOT NULL DEFAULT 0;
+
+-- As store/imports.h describes them. The state is running, done, abandoned or undone. A finished
+-- one keeps the numbers from after_vote + 1 to last_vote for good.
+CREATE TABLE imports (
+  id BIGINT PRIMARY KEY,
+  created_ms BIGINT NOT NULL,
+  imported_by TEXT NOT NULL,
+  state TEXT NOT NULL,
+  digest BIGINT NOT NULL DEFAULT 0,
+  series BIGINT NOT NULL DEFAULT 0,
+  after_vote BIGINT NOT NULL DEFAULT 0,
+  last_vote BIGINT NOT NULL DEFAULT 0,
+  model_ids TEXT NOT NULL DEFAULT '',
+  report TEXT NOT NULL DEFAULT ''
+);
+CREATE INDEX imports_by_last_vote ON imports (last_vote);
+
+-- A model is a place in the import's model_ids, and a row stands for `repeats` votes.
+CREATE TABLE imported_votes (
+  import_id BIGINT NOT NULL,
+  position BIGINT NOT NULL,
+  fingerprint BIGINT NOT NULL,
+  voter TEXT NOT NULL,
+  model_a BIGINT NOT NULL,
+  model_b BIGINT NOT NULL,
+  winner TEXT NOT NULL,
+  repeats BIGINT NOT NULL,
+  created_ms BIGINT NOT NULL,
+  style_length BIGINT NOT NULL,
+  style_markdown BIGINT NOT NULL,
+  tags TEXT NOT NULL,
+  character_tag TEXT NOT NULL,
+  PRIMARY KEY (import_id, position)
+);
+
+-- At most one has not stopped. `serving` lists the submissions that it keeps deployed.
+CREATE TABLE experiments (
+  id TEXT PRIMARY KEY,
+  created_ms BIGINT NOT NULL,
+  stopped_ms BIGINT NOT NULL,
+  phase BIGINT NOT NULL,
+  serving TEXT NOT NULL,
+  progress TEXT NOT NULL,
+  plan TEXT NOT NULL
+);
+CREATE INDEX experiments_by_end ON experiments (stopped_ms, id, phase);
+
+-- `due_ms` is when the user's next day of return is over, or 0.
+CREATE TABLE experiment_users (
+  experiment_id TEXT NOT NULL REFERENCES experiments,
+  voter TEXT NOT NULL,
+  due_ms BIGINT NOT NULL,
+  record TEXT NOT NULL,
+  PRIMARY KEY (experiment_id, voter)
+);
+CREATE INDEX experiment_users_by_due ON experiment_users (experiment_id, due_ms) WHERE due_ms > 0;
+
+CREATE TABLE signals (
+  experiment_id TEXT NOT NULL REFERENCES experiments,
+  voter TEXT NOT NULL,
+  digest TEXT NOT NULL,
+  name TEXT NOT NULL,
+  value TEXT NOT NULL,
+  time_ms BIGINT NOT NULL,
+  PRIMARY KEY (experiment_id, voter, digest)
+);
+
+CREATE TABLE experiment_points (
+  experiment_id TEXT NOT NULL REFERENCES experiments,
+  time_ms BIGINT NOT NULL,
+  point TEXT NOT NULL,
+  PRIMARY KEY (experiment_id, time_ms)
+);
+
+-- For a while, so that no server stores what a user did before they were erased.
+CREATE TABLE erased_users (voter TEXT PRIMARY KEY, erased_ms BIGINT NOT NULL);
+
+-- Both stay empty unless retention.behaviour_pairs is on.
+CREATE TABLE offered_replies (
+  sequence INTEGER PRIMARY KEY,
+  voter TEXT NOT NULL,
+  context TEXT NOT NULL,
+  created_ms BIGINT NOT NULL,
+  submission_id TEXT NOT NULL,
+  reply TEXT NOT NULL
+);
+CREATE INDEX offered_replies_by_context ON offered_replies (voter, context);
+CREATE INDEX offered_replies_by_time ON offered_replies (created_ms);
+
+CREATE TABLE behaviour_pairs (
+  sequence INTEGER PRIMARY KEY,
+  voter TEXT NOT NULL,
+  created_ms BIGINT NOT NULL,
+  source TEXT NOT NULL,
+  chosen_model TEXT NOT NULL,
+  rejected_model TEXT NOT NULL,
+  texts TEXT NOT NULL
+);
+CREATE INDEX behaviour_pairs_by_voter ON behaviour_pairs (voter);
+CREATE INDEX behaviour_pairs_by_time ON behaviour_pairs (created_ms);
 
 -- The browsers that are signed in.
 CREATE TABLE sessions (

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "domain/names.h"
+#include "domain/tags.h"
 
 namespace corral::store {
 
@@ -22,12 +23,15 @@ struct BattleResult {
   std::string opponent;
   bool was_side_a = false;
   Outcome outcome = Outcome::kTied;
+  Tags tags;
 };
 
 struct ResultFilter {
   std::int64_t limit = 0;
   std::int64_t before_sequence = std::numeric_limits<std::int64_t>::max();
   std::optional<Outcome> outcome;
+  std::string opponent;  // empty for any
+  Tags tags;
 };
 
 // Newest first.

@@ -23,6 +23,8 @@ Json stored_spec(const Submission& submission) {
           {"defaulted_params", spec.params.defaulted},
           {"reward_repo", spec.reward_repo},
           {"best_of_needs_reward", spec.best_of_needs_reward},
+          {"staged", spec.is_staged},
+          {"price", spec.price},
           {"platform", submission.platform()},
           {"quantization", submission.weights() ? submission.weights()->quantization : ""},
           {"endpoint_url", endpoint.url},
@@ -38,6 +40,8 @@ Spec spec_from(const Json& stored) {
   Spec spec{stored.at("model_repo"),        stored.at("model_name"),
             stored.at("generation_params"), stored_format(stored.at("formatter")),
             stored.at("reward_repo"),       stored.value("best_of_needs_reward", false)};
+  spec.is_staged = stored.value("staged", false);
+  member(stored, "price").get_to(spec.price);
   for (const Json& name : member(stored, "defaulted_params")) spec.params.defaulted.insert(name);
   return spec;
 }
@@ -48,6 +52,7 @@ decltype(Submission::model) stored_model(Sql& sql, const Json& spec, Weights fil
     for (const Json& id : spec.at("submissions")) blend.members.push_back(get_submission(sql, id));
     return blend;
   }
+  if (files.platform == kImported) return Imported{};
   if (files.platform != kRemote) return files;
   Remote remote{{spec.at("endpoint_url"), spec.at("endpoint_model"), spec.at("endpoint_api"),
                  spec.value("extra_body", Json::object()), spec.value("starts_in_thought", false)}};
@@ -127,6 +132,11 @@ void update_spec(Sql& sql, const Submission& submission) {
             {dump_json(stored_spec(submission)), submission.id});
 }
 
+void delete_imported_model(Sql& sql, const std::string& id) {
+  sql.query("DELETE FROM submission_logs WHERE submission_id = ?", {id});
+  sql.query("DELETE FROM submissions WHERE id = ?", {id});
+}
+
 std::optional<Submission> find_submission(Sql& sql, const std::string& id) {
   std::vector<Submission> found = select_submissions(sql, "id = ?", {id});
   if (found.empty()) return std::nullopt;
@@ -165,8 +175,11 @@ std::vector<Submission> unfinished_submissions(Sql& sql) {
 
 std::set<std::string> named_artifacts(Sql& sql) {
   std::set<std::string> ids;
-  for (const Row& row : sql.query("SELECT DISTINCT artifact_id FROM submissions"))
+  for (const Row& row : sql.query("SELECT DISTINCT artifact_id, model FROM submissions")) {
     ids.insert(row.text(0));
+    const ModelFacts facts = parse_json(row.text(1), "A stored value");
+    if (!facts.base_artifact_id.empty()) ids.insert(facts.base_artifact_id);
+  }
   for (const Row& row : sql.query("SELECT DISTINCT reward FROM submissions WHERE reward <> ''"))
     ids.insert(parse_json(row.text(0), "A stored value").at("artifact_id").get<std::string>());
   if (const auto judge = find_judge(sql)) ids.insert(judge->weights.artifact_id);

@@ -18,8 +18,11 @@ void insert_submission(Sql& sql, Submission& submission, const std::string& name
 
 // Writes the fields that can change, but for the thumbs.
 void update_submission(Sql& sql, const Submission& submission);
-// For the little in the spec that the pipeline settles.
+// For the little in the spec that the pipeline settles, and for a release.
 void update_spec(Sql& sql, const Submission& submission);
+
+// No other kind is ever deleted. Nothing but its log may refer to one.
+void delete_imported_model(Sql& sql, const std::string& id);
 
 std::optional<Submission> find_submission(Sql& sql, const std::string& id);
 // Throws kNotFound.

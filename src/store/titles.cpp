@@ -35,4 +35,15 @@ void pop_title(Sql& sql) {
       {name_of(TitleKind::kStandIn)});
 }
 
+bool add_verdict(Sql& sql, const std::string& better, const std::string& worse) {
+  sql.query("DELETE FROM verdicts WHERE better_id = ? AND worse_id = ?", {worse, better});
+  const char* statement = "INSERT INTO verdicts VALUES (?, ?) ON CONFLICT DO NOTHING RETURNING 1";
+  return !sql.query(statement, {better, worse}).empty();
+}
+
+bool has_verdict(Sql& sql, const std::string& better, const std::string& worse) {
+  const char* statement = "SELECT 1 FROM verdicts WHERE better_id = ? AND worse_id = ?";
+  return !sql.query(statement, {better, worse}).empty();
+}
+
 }  // namespace corral::store

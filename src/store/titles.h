@@ -25,6 +25,11 @@ void push_title(Sql& sql, const std::string& id, TitleKind kind);
 // Gives the title back to the former holder.
 void pop_title(Sql& sql);
 
+// The verdicts between a champion and a challenger that have been announced. Adding one returns
+// whether it is new.
+bool add_verdict(Sql& sql, const std::string& better, const std::string& worse);
+bool has_verdict(Sql& sql, const std::string& better, const std::string& worse);
+
 }  // namespace corral::store
 
 template <>

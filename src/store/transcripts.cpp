@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "domain/conversation.h"
 #include "store/delta.h"
+#include "store/tags.h"
 
 namespace corral::store {
 namespace {
@@ -160,11 +161,15 @@ std::optional<Transcript> find_transcript(Sql& sql, const std::string& battle_id
   return transcript;
 }
 
-std::optional<Transcript> transcript_after(Sql& sql, const std::string& battle_id) {
+std::optional<Transcript> transcript_after(Sql& sql, const std::string& battle_id,
+                                           const Tags& filter) {
+  std::vector<Value> values{battle_id};
+  const std::string conditions = tag_conditions(filter, values);
   const std::vector<Row> rows = sql.query(
       "SELECT battle_id FROM battle_texts JOIN battles ON id = battle_id WHERE battle_id > ?"
-      " AND voter NOT IN (SELECT voter FROM excluded_voters) ORDER BY battle_id LIMIT 1",
-      {battle_id});
+      " AND voter NOT IN (SELECT voter FROM excluded_voters)" +
+          conditions + " ORDER BY battle_id LIMIT 1",
+      values);
   if (rows.empty()) return std::nullopt;
   return find_transcript(sql, rows[0].text(0));
 }
@@ -206,6 +211,12 @@ Deletion delete_transcripts(Sql& sql, const std::string& selection,
                         " AND base <> '' AND battle_id NOT IN (SELECT id FROM selected)",
                  values)) {
     deletion.rewritten_bytes += store_whole(sql, follower.text(0));
+  }
+  for (const char* rows : {"battles SET character_tag = '' WHERE id",
+                           "votes SET character_tag = '' WHERE battle_id"}) {
+    sql.query(
+        concat(with, "UPDATE ", rows, " IN (SELECT id FROM selected) AND character_tag <> ''"),
+        values);
   }
   deletion.transcripts = std::ssize(sql.query(
       with + "DELETE FROM battle_texts WHERE battle_id IN (SELECT id FROM selected) RETURNING 1",

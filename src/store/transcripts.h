@@ -33,7 +33,8 @@ void insert_transcript(Sql& sql, const Battle& battle, const chat::Conversation&
 std::optional<Transcript> find_transcript(Sql& sql, const std::string& battle_id);
 
 // The one with the next id, passing over excluded voters'. Ids are random, and so is this order.
-std::optional<Transcript> transcript_after(Sql& sql, const std::string& battle_id);
+std::optional<Transcript> transcript_after(Sql& sql, const std::string& battle_id,
+                                           const Tags& filter = {});
 
 struct Deletion {
   std::int64_t transcripts = 0;
@@ -45,6 +46,7 @@ struct Deletion {
 };
 
 // Deletes those of the battles whose ids `selection` gives, and leaves every other one readable.
+// Their character tags go too.
 // It is a SELECT that may call itself `selected (id)`, and must give the same rows when run twice.
 Deletion delete_transcripts(Sql& sql, const std::string& selection,
                             const std::vector<Value>& values);

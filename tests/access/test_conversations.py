@@ -43,7 +43,8 @@ def holds(server, text):
 
 
 def results(server):
-    return server.get("/leaderboard"), server.get("/votes")
+    votes = [vote | {"tags": None} for vote in server.get("/votes")["votes"]]
+    return server.get("/leaderboard"), votes
 
 
 @pytest.fixture

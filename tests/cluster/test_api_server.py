@@ -2,16 +2,22 @@
 
 import base64
 import json
-import os
 import sys
 
 import pytest
 
+from support import kserve_schema
 from support.server import eventually
 from support.stand_ins import Repo
 from support.tiny_model import tiny_model, write_folder
 
 NOWHERE = {"kubernetes.node_selector": "pool=absent"}
+VLLM = {
+    "kubernetes.vllm_image": "localhost/vllm",
+    "platforms.vllm_environment": "HOME=/data,LICENCE=open $(USER)",
+}
+VISIBILITY = "networking.kserve.io/visibility"
+ROLE = "arn:aws:iam::111122223333:role/corral"
 
 
 @pytest.fixture
@@ -41,13 +47,8 @@ def test_a_native_worker_on_cuda_asks_for_one_gpu(arena, folder):
 def test_settings_reach_the_pod_and_tokens_travel_only_in_secrets(arena, hub, folder):
     hub.repos["lab/secret"] = Repo(tiny_model(1), token="hf_sesame")
     patch = {"nodeSelector": {"pool": "absent"}, "tolerations": [{"operator": "Exists"}]}
-    settings = {
-        "gpus": 2,
-        "replicas": 3,
-        "vllm_image": "localhost/vllm",
-        "pod_patch": json.dumps(patch),
-    }
-    server = arena.start(**{f"kubernetes.{key}": value for key, value in settings.items()})
+    settings = {"gpus": 2, "replicas": 3, "pod_patch": json.dumps(patch)}
+    server = arena.start(**VLLM, **{f"kubernetes.{key}": value for key, value in settings.items()})
     server.submit("lab/secret", hf_auth_token="hf_sesame")
     assert server.get(f"/models/{server.submit(folder)}")["platform"] == "vllm"
     eventually(lambda: len(arena.objects("pods")) == 4 and arena.objects("services"))
@@ -61,11 +62,18 @@ def test_settings_reach_the_pod_and_tokens_travel_only_in_secrets(arena, hub, fo
         {"nvidia.com/gpu": "2"},
     )
     assert "CORRAL_JOB" not in json.dumps(worker)
+    [reference] = [
+        one["valueFrom"]["secretKeyRef"] for one in worker["env"] if one["name"] == "HOME"
+    ]
+    [own] = [
+        one for one in arena.objects("secrets") if one["metadata"]["name"] == reference["name"]
+    ]
+    assert base64.b64decode(own["data"][reference["key"]]) == b"/data"
     notes = deployment["spec"]["template"]["metadata"]["annotations"]
     assert notes["eks.amazonaws.com/skip-containers"] == worker["name"]
     secrets = [one["data"] for one in arena.objects("secrets")]
     hidden = "".join(base64.b64decode(text).decode() for one in secrets for text in one.values())
-    for token in ("hf_sesame", arena.secrets["AWS_SECRET_ACCESS_KEY"]):
+    for token in ("hf_sesame", "open $(USER)", arena.secrets["AWS_SECRET_ACCESS_KEY"]):
         assert token in hidden
         assert token not in json.dumps(arena.objects("jobs,deployments,pods"))
 
@@ -109,23 +117,78 @@ def test_a_kubeconfig_may_sign_in_through_a_program(arena, cluster, folder):
     eventually(lambda: arena.objects("deployments"))
 
 
-def test_kserves_own_schema_accepts_the_inference_service(arena, cluster, folder):
-    definition = os.environ.get("CORRAL_KSERVE_CRD")
-    if not definition:
-        pytest.skip("set CORRAL_KSERVE_CRD to KServe's serving.kserve.io_inferenceservices.yaml")
-    cluster.kubectl("apply", "--server-side", "-f", definition)
+@pytest.fixture(scope="module")
+def kserve(cluster):
+    cluster.kubectl("apply", "--server-side", "-f-", stdin=json.dumps(kserve_schema.definition()))
     eventually(
         lambda: "items" in cluster.kubectl("get", "inferenceservices", "-ojson", check=False)
     )
-    server = arena.start("kserve")
-    tiny = server.submit(folder)
+
+
+@pytest.mark.parametrize("platform", ["native", "vllm"])
+def test_kserves_own_schema_accepts_the_inference_service(arena, kserve, folder, platform):
+    server = arena.start("kserve", **VLLM)
+    tiny = server.submit(folder, platform=platform)
     [service] = eventually(lambda: arena.objects("inferenceservices"))
     predictor = service["spec"]["predictor"]
-    assert predictor["containers"][0]["args"][0] == "worker"
+    assert predictor["containers"][0]["args"][0] == {"native": "worker", "vllm": "serve"}[platform]
     assert set(predictor["containers"][0]["resources"]["limits"]) == {"cpu", "memory"}
-    assert predictor["labels"] == service["metadata"]["labels"]
+    assert predictor["labels"].items() <= service["metadata"]["labels"].items()
+    assert service["metadata"]["labels"][VISIBILITY] == "cluster-local"
     server.post(f"/models/{tiny}/teardown")
     eventually(lambda: not arena.objects("inferenceservices"))
+
+
+@pytest.mark.parametrize(
+    ("patch", "cause"),
+    [({"toleration": []}, "not declared in schema"), ({"priority": "high"}, "expected numeric")],
+)
+def test_kserves_schema_refuses_a_mistake(arena, kserve, folder, patch, cause):
+    server = arena.start("kserve", **{"kubernetes.pod_patch": json.dumps(patch)})
+    assert cause in server.settled(server.submit(folder))["status_reason"]
+
+
+def test_an_exposed_inference_service_is_replaced_with_its_ingress(arena, cluster, kserve, folder):
+    server = arena.start("kserve")
+    server.submit(folder)
+    [old] = eventually(lambda: arena.objects("inferenceservices"))
+    server.stop()
+    name, uid = old["metadata"]["name"], old["metadata"]["uid"]
+    cluster.kubectl("label", "-n", arena.namespace, "inferenceservices", name, f"{VISIBILITY}-")
+    # As KServe's controller makes it.
+    owner = {"apiVersion": old["apiVersion"], "kind": old["kind"], "name": name, "uid": uid}
+    ingress = {
+        "apiVersion": "networking.k8s.io/v1",
+        "kind": "Ingress",
+        "metadata": {"name": name, "ownerReferences": [owner]},
+        "spec": {"defaultBackend": {"service": {"name": name, "port": {"number": 80}}}},
+    }
+    cluster.kubectl("create", "-n", arena.namespace, "-f-", stdin=json.dumps(ingress))
+    server.start()
+    eventually(lambda: not cluster.objects(arena.namespace, "ingresses"))
+    [new] = eventually(
+        lambda: [one for one in arena.objects("inferenceservices") if one["metadata"]["uid"] != uid]
+    )
+    assert new["metadata"]["labels"][VISIBILITY] == "cluster-local"
+
+
+@pytest.mark.parametrize("method", [f"roleArn={ROLE}", "podIdentity=true"])
+def test_the_chart_gives_servers_jobs_and_workers_the_role(arena, cluster, method):
+    values = {"workerNamespace": "default", "settings.kubernetes.pod_patch": '{"priority": 7}'}
+    flags = [f"--set-literal={key}={value}" for key, value in values.items()]
+    chart = cluster.helm("template", *arena.chart, *flags, f"--set=eks.{method}")
+    made = cluster.kubectl("create", "--dry-run=server", "-ojson", "-f-", stdin=chart)
+    objects = json.loads("[" + made.replace("\n}\n{", "\n},\n{") + "]")
+    accounts = [one["metadata"] for one in objects if one["kind"] == "ServiceAccount"]
+    assert [(one["namespace"], one["name"]) for one in accounts] == [
+        (arena.namespace, "corral"),
+        ("default", "corral-models"),
+    ]
+    roles = {one.get("annotations", {}).get("eks.amazonaws.com/role-arn") for one in accounts}
+    assert roles == {ROLE if ROLE in method else None}
+    [pod] = [one["spec"]["template"]["spec"] for one in objects if one["kind"] == "Deployment"]
+    patch = '{"priority":7,"serviceAccountName":"corral-models"}'
+    assert f"--set=kubernetes.pod_patch={patch}" in pod["containers"][0]["args"]
 
 
 def test_a_servers_pod_pauses_before_it_drains_and_has_time_for_both(arena, cluster):

@@ -4,7 +4,7 @@ import httpx
 import pytest
 
 from support import real_model
-from support.battles import open_battle, vote
+from support.battles import vote
 from support.gguf_model import write_gguf
 from support.paths import SERVICES
 from support.server import ADMIN_KEY, HELLO, eventually
@@ -47,7 +47,9 @@ def test_a_real_model_goes_all_the_way_and_no_fault_loses_anything(arena, cluste
     def try_battle(server):
         response = server.request("POST", "/battles", HELLO | {"user_id": "u"})
         assert response.status_code in (200, 503)
-        return response.is_success and response.json()
+        # One model under two formats may write the same few words, and that vote is not rated.
+        replies = response.json()["replies"].values() if response.is_success else []
+        return len({reply.strip() for reply in replies}) == 2 and response.json()
 
     assert fight(first, second) + fight(second, first)
     [pod] = [one for one in arena.objects("pods") if one["status"]["phase"] == "Running"]
@@ -57,13 +59,14 @@ def test_a_real_model_goes_all_the_way_and_no_fault_loses_anything(arena, cluste
     eventually(lambda: "The worker lost its pod" in first.log(smol))
     fight(first, second)
 
-    battle = open_battle(second)
+    battle = eventually(lambda: try_battle(second))
     postgres.crash()
     postgres.start()
     assert vote(first, battle, "b").status_code == 200
     for server in (first, second):
-        record = server.get(f"/models/{smol}")
-        assert (record["status"], record["num_battles"]) == ("deployed", 4)
+        # A refit that the crash made slow lets the figures lag for a moment.
+        eventually(lambda server=server: server.get(f"/models/{smol}")["num_battles"] == 4)
+        assert server.get(f"/models/{smol}")["status"] == "deployed"
 
     for submission in first.get("/models/"):
         first.post(f"/models/{submission}/teardown")
@@ -105,6 +108,18 @@ def test_a_job_or_a_worker_that_dies_fails_with_its_last_words(arena, hub, tmp_p
     assert shard in server.settled(broken)["status_reason"]
     assert "The pod's container exited with code 2." in server.settled(crashing)["status_reason"]
     arena.wait_until_empty()
+
+
+def test_the_cause_of_an_exit_is_found_far_up_in_the_log(arena, cluster, tmp_path):
+    # Kubernetes keeps only the last 80 lines in the pod's status.
+    filler = "i=0; while [ $((i += 1)) -lt 200 ]; do echo stopping; done"
+    script = f"echo ValueError: no room; {filler}; echo RuntimeError: See root cause above.; exit 1"
+    cluster.add_image("localhost/failing:test", "/bin/sh", "-c", script)
+    image = {"kubernetes.llama_server_image": "localhost/failing:test"}
+    server = arena.start(**image, **{"pipeline.attempts": 1})
+    folder = write_folder(tmp_path / "gguf", tiny_model() | {"model.gguf": b"GGUF"})
+    record = server.settled(server.submit(folder, platform="llama-server"))
+    assert "exited with code 1. ValueError: no room" in record["status_reason"]
 
 
 def test_the_chart_runs_an_arena_inside_the_cluster(arena, cluster, hub):

@@ -11,7 +11,9 @@ if(NOT TARGET corral_checkpoint)
 endif()
 
 function(add_gpu_programs suffix)
-  add_executable(gpu_check${suffix} check.cpp flat_json.cpp reference_checkpoint.cpp)
+  add_executable(gpu_check${suffix} adapter_checks.cpp check.cpp expert_checks.cpp flat_json.cpp
+    model_checks.cpp reference_checkpoint.cpp ${root}/tests/inference/engine/small_models.cpp)
+  target_include_directories(gpu_check${suffix} PRIVATE ${root}/tests)
   target_compile_definitions(gpu_check${suffix}
     PRIVATE CORRAL_REFERENCE_DIR="${root}/tests/inference/checkpoint/reference")
   target_compile_options(gpu_check${suffix} PRIVATE -O0)
@@ -42,6 +44,9 @@ target_compile_options(corral_cuda_emulated PUBLIC -Wno-unknown-pragmas -fno-str
 add_gpu_programs(_emulated corral_cuda_emulated)
 add_test(NAME gpu_check_emulated COMMAND gpu_check_emulated)
 add_test(NAME gpu_benchmark_emulated COMMAND gpu_benchmark_emulated toy)
+corral_test(cuda_families SOURCES families_test.cpp USES corral_cuda_emulated)
+target_compile_definitions(cuda_families_test
+  PRIVATE CORRAL_REFERENCE_DIR="${root}/tests/inference/checkpoint/reference")
 
 add_executable(corral_emulated ${root}/src/app/cli/main.cpp)
 target_link_libraries(corral_emulated

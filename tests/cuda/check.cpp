@@ -5,78 +5,19 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
-#include <functional>
-#include <limits>
 #include <numeric>
 #include <random>
 #include <string>
 
+#include "checks.h"
 #include "inference/engine/cuda/device_sampler.h"
 #include "inference/engine/cuda/matrix.h"
-#include "inference/engine/cuda/self_check.h"
-#include "inference/engine/cuda/unchecked_backend.h"
 #include "inference/engine/random_weights.h"
 #include "inference/engine/sampler.h"
 #include "reference_checkpoint.h"
 
 namespace corral::test {
 namespace {
-
-using namespace engine;
-
-struct Kind {
-  Quantization quantization;
-  const char* name;
-  // Limits on the relative_error. The reference checkpoints have large weights, so that mistakes
-  // show, and they magnify one product's rounding up to fifteen times.
-  double product_limit;
-  double checkpoint_limit;
-};
-
-class Checks {
- public:
-  Checks() {
-    const cuda::Card card = cuda::find_card();
-    std::printf("Checking on: %s\n", card.name.c_str());
-    if (card.has_fp8) kinds.push_back({Quantization::kFp8, "fp8", 0.06, 0.6});
-    if (!card.has_fp8) std::printf("It has no FP8, so that is left out.\n");
-  }
-
-  // A check that throws fails, and the rest still run.
-  void at_most(const std::string& name, double limit, const std::function<double()>& measure) {
-    try {
-      const double found = measure();
-      std::printf("%-4s %-66s %.4f (at most %g)\n", found <= limit ? "ok" : "FAIL", name.c_str(),
-                  found, limit);
-      if (!(found <= limit)) ++failures;
-    } catch (const std::exception& error) {
-      std::printf("FAIL %s: %s\n", name.c_str(), error.what());
-      ++failures;
-    }
-    std::fflush(stdout);
-  }
-
-  void refuses(const std::string& name, const char* words, const std::function<void()>& attempt) {
-    at_most("refuses " + name, 0, [&] {
-      try {
-        attempt();
-      } catch (const Error& error) {
-        if (std::string_view(error.what()).find(words) == std::string_view::npos) throw;
-        return 0;
-      }
-      throw internal("It was not refused.");
-    });
-  }
-
-  std::vector<Kind> kinds{{Quantization::kNone, "bfloat16", 0.004, 0.04},
-                          {Quantization::kInt8, "int8", 0.004, 0.15}};
-  int failures = 0;
-};
-
-std::unique_ptr<Backend> on_device(const Architecture& model, const WeightReader& weights,
-                                   Quantization quantization = Quantization::kNone) {
-  return cuda::make_unchecked_backend(model, cuda::HostWeights(weights), {quantization, 1 << 20});
-}
 
 // Tokens differ a millionfold in size, which a scale that spanned them would not survive.
 double product_error(Quantization quantization, int tokens, int outputs, int width) {
@@ -94,12 +35,13 @@ double product_error(Quantization quantization, int tokens, int outputs, int wid
   cuda::RowBuffer buffer;
   const cuda::PackedRows in = loaded.input(buffer, tokens);
   cuda::DeviceArray<float> uploaded;
-  pack_floats(uploaded.upload(sized), tokens, in);
+  pack_floats(uploaded.upload(sized), width, tokens, in);
   const std::size_t size = static_cast<std::size_t>(tokens) * loaded.outputs;
   cuda::DeviceArray<float> products(size);
   products.zero();
   cuda::Multiplier multiplier;
-  add_product(multiplier.multiply(loaded, in, tokens), tokens, {products.data(), loaded.outputs});
+  cuda::add_update({multiplier.multiply(loaded, in, tokens)}, tokens,
+                   {products.data(), outputs, loaded.outputs});
   const std::vector<float> sums = cuda::copy_to_host(products.data(), size);
 
   Outputs found(tokens);
@@ -131,12 +73,6 @@ void check_products(Checks& checks) {
   }
 }
 
-Outputs as_one_row(const Outputs& outputs) {
-  Outputs joined(1);
-  for (const auto& row : outputs) joined[0].insert(joined[0].end(), row.begin(), row.end());
-  return joined;
-}
-
 void check_reference_checkpoint(Checks& checks, const std::string& name) {
   const ReferenceCheckpoint model(std::filesystem::path(CORRAL_REFERENCE_DIR) / name);
   Outputs in_bfloat16;
@@ -150,54 +86,6 @@ void check_reference_checkpoint(Checks& checks, const std::string& name) {
       return relative_error(as_one_row(found),
                             as_one_row(is_first ? model.expected() : in_bfloat16));
     });
-  }
-}
-
-// The name says what the shape is for.
-std::map<std::string, Architecture> awkward_shapes() {
-  const Architecture plain{.layers = 1,
-                           .hidden = 32,
-                           .intermediate = 32,
-                           .heads = 2,
-                           .kv_heads = 1,
-                           .head_dim = 16,
-                           .vocab = 75,
-                           .context = kAgreementTokens,
-                           .norm_epsilon = 1e-5F};
-  const auto changed = [&](const std::function<void(Architecture&)>& change) {
-    Architecture model = plain;
-    change(model);
-    return model;
-  };
-  const auto as_gpt2 = [](Architecture& a) {
-    a.family = Family::kGpt2;
-    a.kv_heads = a.heads;
-    a.tied_head = a.qkv_bias = a.attention_out_bias = a.mlp_bias = true;
-    a.head_dim = 64;
-  };
-  return {
-      {"the start-up check of Mistral-Nemo",
-       cuda::miniature_of(changed([](auto& a) { a.heads = 4, a.head_dim = 128; }))},
-      {"the start-up check of GPT-2", cuda::miniature_of(changed(as_gpt2))},
-      {"heads wider than a warp's reach", changed([](auto& a) { a.head_dim = 132; })},
-      {"odd widths, and 7 heads to a key",
-       changed([](auto& a) { a.hidden = 37, a.intermediate = 70, a.heads = 7, a.head_dim = 6; })},
-      {"an MLP wider than a block", changed([](auto& a) { a.intermediate = 8224; })},
-      {"hidden states, with normalised heads",
-       changed([](auto& a) { a.headless = a.qk_norm = true; })},
-  };
-}
-
-void check_scheduled_steps(Checks& checks, const std::string& name, const Architecture& model) {
-  for (const Kind& kind : checks.kinds) {
-    checks.at_most(name + ": " + kind.name + " against the CPU",
-                   cuda::tolerated_error(kind.quantization), [&] {
-                     const Agreement agreement =
-                         cuda::agreement_on_device(model, kind.quantization);
-                     if (agreement.wrong_samples > 0)
-                       throw internal("Its samples are not the CPU's.");
-                     return agreement.error;
-                   });
   }
 }
 
@@ -245,29 +133,6 @@ int wrong_draws(int vocab, int draws_per_rule) {
   return count_wrong_samples(found[0], logits, readouts[0], sampleable_ids);
 }
 
-class OverflowingWeights : public RandomWeights {
-  void read_floats(const TensorSpec& tensor, int first_row,
-                   std::span<float> values) const override {
-    RandomWeights::read_floats(tensor, first_row, values);
-    if (tensor.role == Role::kMlpIn) std::ranges::fill(values, std::numeric_limits<float>::max());
-  }
-};
-
-void check_refusals(Checks& checks) {
-  Architecture model = awkward_shapes().at("odd widths, and 7 heads to a key");
-  checks.refuses("outputs that are not numbers", "not a finite number", [&] {
-    const std::vector<TokenId> tokens{1, 2, 3};
-    const std::vector<PageId> pages{0};
-    on_device(model, OverflowingWeights())
-        ->run({.groups = {{.segments = {{tokens, 0, pages}}}},
-               .readouts = {{.row = 2, .draws = {{.params = {.top_p = 0.5F, .top_k = 5}}}}},
-               .sampleable_ids = model.vocab});
-  });
-  model.hidden = model.intermediate = 1 << 20;
-  checks.refuses("a model that does not fit", "of GPU memory",
-                 [&] { on_device(model, RandomWeights()); });
-}
-
 int run_checks(bool is_brief) {
   Checks checks;
   check_products(checks);
@@ -276,9 +141,9 @@ int run_checks(bool is_brief) {
         "qwen2-score", "qwen3-score", "gpt2-score"}) {
     if (!is_brief || name == "qwen3-score") check_reference_checkpoint(checks, name);
   }
-  for (const auto& [name, model] : awkward_shapes()) {
-    if (!is_brief || name.starts_with("the start-up")) check_scheduled_steps(checks, name, model);
-  }
+  check_experts(checks);
+  check_models(checks, is_brief);
+  check_adapters(checks, is_brief);
   checks.at_most("draws unlike the CPU's, of 520 from 50 tokens", 0,
                  [] { return wrong_draws(50, 40); });
   if (!is_brief) {

@@ -1,8 +1,11 @@
 #include "reference_checkpoint.h"
 
+#include <algorithm>
+#include <cmath>
 #include <cstring>
 #include <fstream>
 #include <future>
+#include <numbers>
 #include <sstream>
 
 #include "inference/checkpoint/dtype.h"
@@ -20,18 +23,46 @@ std::string contents_of(const std::filesystem::path& path) {
   return contents.str();
 }
 
-engine::Rope rope_of(const FlatJson& config) {
-  using enum engine::Rope::Scaling;
-  if (config.text("/rope_scaling/type") == "linear") {
-    return {config.number("/rope_theta"), kLinear, config.number("/rope_scaling/factor")};
+// Llama 3 divides low frequencies by the factor, keeps high ones, and blends those in between.
+double llama3_frequency(const FlatJson& config, double frequency) {
+  const auto number = [&](const std::string& name) {
+    return config.number("/rope_parameters/" + name);
+  };
+  const double turns =
+      number("original_max_position_embeddings") * frequency / (2 * std::numbers::pi);
+  const double kept = (turns - number("low_freq_factor")) /
+                      (number("high_freq_factor") - number("low_freq_factor"));
+  return std::lerp(frequency / number("factor"), frequency, std::clamp(kept, 0.0, 1.0));
+}
+
+engine::Rope rope_of(const FlatJson& config, int head_dim) {
+  engine::Rope rope = engine::plain_rope(
+      config.number("/rope_parameters/rope_theta", config.number("/rope_theta")), head_dim);
+  const bool is_llama3 = config.text("/rope_parameters/rope_type") == "llama3";
+  for (float& frequency : rope.frequencies) {
+    frequency =
+        static_cast<float>(is_llama3 ? llama3_frequency(config, frequency)
+                                     : frequency / config.number("/rope_scaling/factor", 1));
   }
-  const std::string rope = "/rope_parameters/";
-  return {config.number(rope + "rope_theta"),
-          config.text(rope + "rope_type") == "llama3" ? kLlama3 : kNone,
-          config.number(rope + "factor"),
-          config.number(rope + "low_freq_factor"),
-          config.number(rope + "high_freq_factor"),
-          config.integer(rope + "original_max_position_embeddings")};
+  return rope;
+}
+
+void make_gpt2(engine::Architecture& a) {
+  using enum engine::Role;
+  a.learned_positions = a.layer_norm = true;
+  a.activation = engine::Activation::kGelu;
+  a.gated_mlp = false;
+  a.names = {.model = "transformer.",
+             .layers = "h.",
+             .modules = {{kEmbedding, {"wte"}},
+                         {kFinalNorm, {"ln_f"}},
+                         {kAttentionNorm, {"ln_1"}},
+                         {kQkv, {"attn.c_attn"}},
+                         {kAttentionOut, {"attn.c_proj"}},
+                         {kMlpNorm, {"ln_2"}},
+                         {kMlpIn, {"mlp.c_fc"}},
+                         {kMlpOut, {"mlp.c_proj"}}},
+             .transposed = true};
 }
 
 engine::Architecture architecture_of(const std::filesystem::path& folder) {
@@ -40,24 +71,31 @@ engine::Architecture architecture_of(const std::filesystem::path& folder) {
   const std::string type = config.text("/model_type");
   const bool is_gpt2 = type == "gpt2";
   engine::Architecture a;
-  a.family = is_gpt2 ? engine::Family::kGpt2 : engine::Family::kLlama;
-  a.layers = config.integer(is_gpt2 ? "/n_layer" : "/num_hidden_layers");
   a.hidden = config.integer(is_gpt2 ? "/n_embd" : "/hidden_size");
-  a.intermediate = config.integer("/intermediate_size", 4 * a.hidden);
-  a.heads = config.integer(is_gpt2 ? "/n_head" : "/num_attention_heads");
-  a.kv_heads = config.integer("/num_key_value_heads", a.heads);
-  a.head_dim = config.integer("/head_dim", a.hidden / a.heads);
+  engine::AttentionSpec s;
+  s.heads = config.integer(is_gpt2 ? "/n_head" : "/num_attention_heads");
+  s.kv_heads = config.integer("/num_key_value_heads", s.heads);
+  s.head_dim = config.integer("/head_dim", a.hidden / s.heads);
+  s.scale = 1 / std::sqrt(static_cast<float>(s.head_dim));
+  if (type == "mistral") s.window = config.integer("/sliding_window");
+  if (is_gpt2) {
+    make_gpt2(a);
+  } else {
+    s.rope = 0;
+    a.ropes = {rope_of(config, s.head_dim)};
+  }
+  a.layers.assign(config.integer(is_gpt2 ? "/n_layer" : "/num_hidden_layers"),
+                  {s, config.integer("/intermediate_size", 4 * a.hidden)});
   a.vocab = config.integer("/vocab_size");
   a.context = config.integer(is_gpt2 ? "/n_positions" : "/max_position_embeddings");
   a.labels = static_cast<int>(recorded.list<float>("/scores/0").size());
   a.norm_epsilon =
       static_cast<float>(config.number(is_gpt2 ? "/layer_norm_epsilon" : "/rms_norm_eps"));
-  a.rope = rope_of(config);
   a.tied_head = a.labels == 0 && config.flag("/tie_word_embeddings");
   a.attention_out_bias = is_gpt2 || config.flag("/attention_bias");
   a.qkv_bias = a.attention_out_bias || type == "qwen2";
   a.mlp_bias = is_gpt2 || config.flag("/mlp_bias");
-  a.qk_norm = type == "qwen3";
+  if (type == "qwen3") a.qk_norm = engine::HeadNorm::kEachHead;
   return a;
 }
 

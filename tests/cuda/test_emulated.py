@@ -133,7 +133,9 @@ def test_a_server_puts_each_worker_on_the_roomiest_of_its_largest_cards(serve, w
     assert (record["platform"], record["quantization"]) == ("native", "fp8")
     assert record["gpu_counts"] == {"NVIDIA Test Card": 1}
     assert "on the CPU" not in server.log(tiny)
-    first, second = server.post(f"/models/{tiny}/chat", HELLO)["candidates"]
+    # Two short replies of so small a model are sometimes the same.
+    pairs = (server.post(f"/models/{tiny}/chat", HELLO)["candidates"] for _ in range(20))
+    first, second = next(pair for pair in pairs if pair[0]["text"] != pair[1]["text"])
     assert first["reward"] != second["reward"]
 
     with_cards([line.replace("9000", "70000") for line in CARDS])

@@ -87,7 +87,7 @@ def test_a_written_character_is_played_and_the_chat_outlives_a_reload(server, en
     page.get_by_label("Name").fill("Ember")
     page.get_by_label("Who they are").fill("A dragon who sells books.")
     page.get_by_label("Their first words").fill("Touch nothing.")
-    page.keyboard.press("Enter")
+    page.get_by_label("Name").press("Enter")
     expect(page.get_by_label("Your message")).to_be_focused()
     page.keyboard.type("Any atlases?\n")
     expect(page.locator("#ballot")).to_be_visible()

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from support import chai_client
+from support import chai_client, pypi
 from support.battles import deploy_all
 from support.paths import BUILD
 from support.server import HELLO
@@ -35,7 +35,7 @@ feedback = chai.get_feedback("lab-tiny_v1")
 feedback.sample()
 chai.display_leaderboard(developer_key=KEY, max_workers=1)
 board = chai.get_leaderboard(max_workers=1).set_index("submission_id")
-assert sorted(chai.get_leaderboard(developer_key=None, max_workers=1).thumbs_up) == [1, 100]
+assert sorted(chai.get_leaderboard(developer_key=None, max_workers=1).thumbs_up) == [0, 1, 100]
 chai.deactivate_model("lab-tiny_v1")
 assert chai.get_my_submissions() == {"lab-tiny_v1": "inactive"}
 chai.submit.teardown_model("lab-tiny_v1")
@@ -45,7 +45,7 @@ print(json.dumps([feedback.df.to_dict("records"), json.loads(board.to_json(orien
 
 @pytest.fixture(scope="module")
 def packages():
-    return chai_client.install(BUILD / "chai-client")
+    return pypi.install(BUILD / "chai-client", chai_client.PACKAGES)
 
 
 def timed_chat(chance):
@@ -84,6 +84,7 @@ def test_it_submits_chats_reads_the_results_and_deactivates(packages, server, en
         thumb = {"user_id": number, "thumbs_up": number % 3 > 0, "text": f"Comment {number}"}
         server.post("/feedback/lab-tiny_v1", timed_chat(chance) | thumb)
     server.post("/feedback/rival_v1", HELLO | {"user_id": 1, "thumbs_up": True})
+    server.corral("import", "votes", "/dev/stdin", stdin="left,right,winner\noak,rival_v1,a\n")
     printed = run(READ_AND_RETIRE)
     assert "### Conversation ###" in printed and "Tiny" in printed.split("Leaderboard:")[1]
     rows, board = json.loads(printed.splitlines()[-1])

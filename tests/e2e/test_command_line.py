@@ -36,6 +36,54 @@ def test_flags_override_the_file(server, tmp_path):
     assert server.corral("chat", submission, stdin="one\ntwo\n").stdout.count("\n") == 2
 
 
+def test_a_name_or_a_unique_start_stands_for_an_id(server, endpoint):
+    names = {"ant": "Small Ant", "antelope": "Small", "bee": "Worker"}
+    ant, antelope, bee = (
+        server.deploy(repo, model_name=name, **endpoint.fields(repo))
+        for repo, name in names.items()
+    )
+    for word, meant in {"small ant": ant, "Small": antelope, "ante": antelope, "Wo": bee}.items():
+        assert json.loads(server.corral("show", word, "--json").stdout)["submission_id"] == meant
+    assert (
+        f"any of 2 submissions: {ant}, {antelope}."
+        in server.corral("teardown", "an", code=2).stderr
+    )
+    assert "no submission" in server.corral("teardown", "wasp", code=2).stderr
+    stranger = server.new_key("dana", "developer")
+    assert "no submission" in server.corral("show", "Worker", key=stranger, code=2).stderr
+    assert server.corral("promote", "work").stdout.startswith(f"{bee} is the champion\n")
+    compared = json.loads(server.corral("compare", "ante", "Worker", "--json").stdout)
+    assert (compared["a"]["submission_id"], compared["b"]["submission_id"]) == (antelope, bee)
+
+    # A whole id that does not exist is not the start of another.
+    server.deploy("wasp", model_name="bee_v2 again", **endpoint.fields("wasp"))
+    assert "no submission bee_v2" in server.corral("teardown", "bee_v2", code=2).stderr
+
+
+def test_list_and_show_lead_with_what_matters(server):
+    model = server.corral("submit", "lab/tiny", "--platform", "Native", "--stop", "", "--wait")
+    record = server.get(f"/models/{model.stdout.strip()}")
+    assert (record["platform"], record["generation_params"]["stopping_words"]) == ("native", [])
+    assert [line.split() for line in server.corral("list").stdout.splitlines()] == [
+        ["ID", "NAME", "SIZE", "STATUS", "RATING"],
+        [record["submission_id"], "lab/tiny", record["model_size"], "deployed", "-"],
+    ]
+    summary = server.corral("show", "lab/tiny").stdout.split("\n\n")[0]
+    assert re.search(r"Status +deployed.*\nRating +not measured: it has no votes", summary)
+
+
+@pytest.mark.parametrize("command", [["export", "votes"], ["events", "-f"], ["settings"]])
+def test_a_closed_pipe_is_no_error(server, command):
+    server.deploy("lab/tiny")
+    read_end, write_end = os.pipe()
+    os.close(read_end)
+    done = subprocess.run(
+        [CORRAL, *command], env=server.client_env(), stdout=write_end, stderr=subprocess.PIPE
+    )
+    os.close(write_end)
+    assert (done.returncode, done.stderr) == (0, b"")
+
+
 def on_terminal(server, *arguments, columns=80):
     ours, theirs = pty.openpty()
     termios.tcsetwinsize(theirs, (24, columns))

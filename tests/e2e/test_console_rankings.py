@@ -76,7 +76,8 @@ def test_the_matrix_leads_to_a_comparison_whose_settings_are_the_owners(arena, p
 
     sign_in(page, arena, then="/ui/compare?a=ash_v1&b=birch_v1")
     page.get_by_label("Only differences").check()
-    expect(page.locator("#settings code:visible")).to_have_text(["ash", "birch", "0.5", "0.9"])
+    differences = ["ash", "birch"] * 2 + ["0.5", "0.9"]  # endpoint_model, model_repo, temperature
+    expect(page.locator("#settings code:visible")).to_have_text(differences)
     page.get_by_label("Second").fill("oak_v1")
     page.keyboard.press("Enter")
     expect(page.get_by_role("alert")).to_have_text("There is no submission oak_v1.")

@@ -1,4 +1,4 @@
-"""The whole loop on the real Hub, the real model and a real browser."""
+"""The whole loop on the real Hub, real models and a real browser."""
 
 import re
 import signal
@@ -16,14 +16,20 @@ def test_a_vote_in_the_demo_changes_the_leaderboard_and_survives_a_restart(start
     battle_url = server.wait_for_output(READY, 900)[1]
     server.key = re.search(r"CORRAL_KEY=(\S+)", server.output())[1]
 
-    first, second = server.get("/leaderboard").values()
-    for record in (first, second):
-        assert (record["status"], record["model_repo"]) == ("deployed", REPO)
-        assert (record["model_num_parameters"], record["model_size"]) == (134515008, "135M")
+    records = sorted(server.get("/leaderboard").values(), key=lambda one: one["model_name"])
+    first, _ = records
+    assert [
+        (one["model_repo"], one["model_num_parameters"], one["model_size"]) for one in records
+    ] == [
+        (REPO, 134515008, "135M"),
+        (REPO.replace("135M", "360M"), 361821120, "362M"),
+    ]
+    for record in records:
+        assert record["status"] == "deployed"
+        assert server.get(f"/models/{record['submission_id']}")["formatter"] == "chat_template"
         assert (record["num_battles"], record["celo_rating"]) == (0, None)
     assert re.search(r"downloaded 27\d MB", server.log(first["submission_id"]))
-    assert "Reusing the running worker" in server.log(second["submission_id"])
-    assert len(server.children()) == len(server.model_files()) == 1
+    assert len(server.children()) == len(server.model_files()) == 2
 
     page.goto(battle_url)
     page.get_by_label("Your message").fill("I am looking for a bed and a hot meal.")
@@ -46,9 +52,12 @@ def test_a_vote_in_the_demo_changes_the_leaderboard_and_survives_a_restart(start
     assert (names, battles) == ([winner, loser], ["1", "1"])
     assert int(ratings[0]) > 1000 > int(ratings[1])
 
+    suggested = re.search(r"^  corral (compare .*)", server.output(), re.M)[1]
+    assert "undecided" in server.corral(*suggested.split()).stdout.lower()
+
     server.restart(signal.SIGKILL)
     server.wait_for_output(READY)
-    assert "CORRAL_KEY" not in server.output()
+    assert server.key not in server.output() and "CORRAL_KEY=" not in server.output()
     assert leaderboard() == before
     assert list(server.get("/models/").values()) == ["deployed", "deployed"]
     assert server.corral(

@@ -1,5 +1,6 @@
 """/openapi.json against the router, the reference page and real replies."""
 
+import base64
 import itertools
 import json
 import re
@@ -7,8 +8,10 @@ import re
 import jsonschema
 import openapi_spec_validator
 
+from support.experiments import arms_of
 from support.metrics import samples
 from support.paths import ROOT
+from support.replays import ended, judging
 from support.server import HELLO, eventually
 
 
@@ -140,12 +143,21 @@ def test_every_routes_reply_fits_its_schema(serve, endpoint):
     call("GET /latest_leaderboard")
     compared = call("GET /compare", query={"a": native, "b": remote})
     assert compared["a"]["family_friendly_score"] == 0 and compared["a"]["latencies"]
+    assert compared["segments"]
     assert compared["b"]["version_changed"] and compared["b"]["reported_versions"]
     call("GET /champion")
     call("POST /auto_deactivate", query={"dryrun": "True"})
     voter = call("GET /votes", query={"after": 0})["votes"][0]["voter"]
     assert call("GET /preferences")["preferences"] and call("GET /conversations")["conversations"]
     call("GET /voters")
+    past = base64.b64encode(b"left,right,winner,judge\nx,y,a,ann\nx,y,b,gpt4_pair").decode()
+    upload = call("POST /uploads", body={"file_name": "past.csv", "data": past})["upload_id"]
+    imported = call("POST /imports", body={"upload_id": upload}, query={"dryrun": "False"})
+    for route in ("GET /imports", "GET /votes", "GET /latest_leaderboard"):
+        call(route)
+    call("GET /models/{id}", "x_v1")
+    call("POST /imports/{id}/undo", imported["import_id"])
+    call("GET /models/{id}/recipe", native)
     call("POST /voters/{voter}/exclude", voter)
     call("POST /voters/{voter}/include", voter)
     thumb = {"thumbs_up": True, "user_id": "u", "chat_history": HELLO["chat_history"]}
@@ -153,6 +165,40 @@ def test_every_routes_reply_fits_its_schema(serve, endpoint):
     call("GET /feedback/{id}", native)
     call("POST /voters/{voter}/erase", voter)
     call("POST /voters/erase", body={"user_id": "u"})
+
+    endpoint.models["umpire"] = judging(lambda *_: "[[A]]")
+    umpire = deploy(
+        "POST /models/submit",
+        {"model_repo": "umpire", "staged": True, "price": {"input": 1, "output": 2}}
+        | endpoint.fields("umpire"),
+    )
+    inputs = call(
+        "POST /replay_inputs", body={"inputs": [HELLO | {"chosen": "a", "rejected": "b"}]}
+    )
+    for route, body in (("judge_checks", {}), ("replays", {"submissions": [native, remote]})):
+        replay = call(f"POST /{route}", body=body | inputs | {"judge": umpire})["replay_id"]
+        ended(server, replay)
+    assert call("GET /replays/{id}", replay)["agreement"] and call("GET /replays")["replays"]
+    assert call("GET /replays/{id}/conversations", replay)["conversations"]
+    call("POST /replays/{id}/stop", replay)
+    call("DELETE /replays/{id}", replay)
+    call("POST /models/{id}/release", umpire)
+
+    assert call("GET /events", query={"after": 1, "type": "submission"})["events"]
+    hook = call("POST /webhooks", body={"url": endpoint.url, "types": ["experiment"]})["webhook_id"]
+    call("GET /webhooks")
+    call("POST /webhooks/{id}/retry", hook, query={"after": 0})
+    call("DELETE /webhooks/{id}", hook)
+
+    arms = [{"submission_id": one, "percentage": 50} for one in (native, remote)]
+    trial = call("POST /experiments", body={"name": "Trial", "arms": arms})["experiment_id"]
+    arms_of(server, range(30))
+    call("POST /signals", body={"user_id": 1, "name": "paid", "timestamp": 1})
+    assert call("GET /experiments/{id}", trial)["arms"][1]["metrics"]["turns"]["difference"]
+    call("PUT /experiments/{id}", trial, body={"arms": arms})
+    call("POST /experiments/{id}/stop", trial)
+    call("GET /experiments")
+    call("GET /behaviour_pairs")
 
     call("GET /v1/models")
     call("GET /v1/models/{id}", blend)
@@ -162,7 +208,10 @@ def test_every_routes_reply_fits_its_schema(serve, endpoint):
     for body in (chat, chat | stream, chat | {"model": "arena", "n": 2, "user": "u"}):
         assert call("POST /v1/chat/completions", body=body)["usage"]
 
-    call("POST /models/{id}/promote", remote)
+    call("GET /compare", query={"a": native, "b": remote, "require": "better", "tag": "depth:1"})
+    for promoted in (native, remote):
+        call("POST /models/{id}/promote", promoted, body={"note": "Why not"})
+    assert call("GET /promotions", query={"id": remote})["promotions"][0]["evidence"]
     call("POST /champion/rollback", query={"id": remote})
     call("POST /models/{id}/protect", remote)
     call("POST /models/{id}/unprotect", remote)

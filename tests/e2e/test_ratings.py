@@ -127,12 +127,14 @@ def test_a_large_arena_starts_from_the_standings_that_it_saved(server, endpoint)
     server.sql(
         "WITH RECURSIVE numbers(n) AS (SELECT 2 UNION ALL SELECT n + 1 FROM numbers"
         " WHERE n < 200001)"
-        " INSERT INTO battles SELECT 'old' || n, '', 'v' || (n % 1000), 'good_v1', 'poor_v1', n,"
-        " 1, 0, 0, '', 0, 0 FROM numbers"
+        " INSERT INTO battles (id, opener, voter, model_a, model_b, created_ms, is_blind,"
+        " style_length, style_markdown)"
+        " SELECT 'old' || n, '', 'v' || (n % 1000), 'good_v1', 'poor_v1', n, 1, 0, 0 FROM numbers"
     )
     server.sql(
-        "INSERT INTO votes SELECT created_ms, id, voter, model_a, model_b,"
-        " CASE created_ms % 3 WHEN 0 THEN 'b' ELSE 'a' END, created_ms, 1, 0, 0, ''"
+        "INSERT INTO votes (sequence, battle_id, voter, model_a, model_b, winner, created_ms,"
+        " is_blind, style_length, style_markdown) SELECT created_ms, id, voter, model_a, model_b,"
+        " CASE created_ms % 3 WHEN 0 THEN 'b' ELSE 'a' END, created_ms, 1, 0, 0"
         " FROM battles WHERE opener = ''"
     )
     server.start()
@@ -161,7 +163,7 @@ def test_promotion_protects_and_a_rollback_undoes_it(server, endpoint):
         return server.post("/models/champion/chat", HELLO)["model_name"]
 
     assert champion() == "good_v1"
-    server.corral("promote", "poor_v1")
+    server.corral("promote", "poor_v1", "--force")
     assert (champion(), server.get("/models/")["poor_v1"]) == ("poor_v1", "protected")
     assert "is the champion" in server.corral("teardown", "poor_v1", code=2).stderr
     server.corral("promote", "good_v1")

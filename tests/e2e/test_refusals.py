@@ -37,7 +37,7 @@ def assert_nothing_left(server):
         (tiny_model(), {"model_repo": "lab/bad@v9"}, ["no revision", "v9"]),
         (tiny_model(), {"model_repo": "lab/../bad"}, ["model_repo must be"]),
         (pickled(), {}, ["pickle", "safetensors"]),
-        (tiny_model(architectures=["MambaForCausalLM"]), {}, ["MambaForCausalLM", "Llama"]),
+        (tiny_model(architectures=["MambaForCausalLM"]), {}, ["MambaForCausalLM", "llama"]),
         (tiny_model(), {"formatter": {"bot_template": "{x}{message}"}}, ["bot_template", "{x}"]),
         (tiny_model(), {"formatter": "chatlm"}, ["chatlm", "chatml"]),
         (tiny_model(), {"quantization": "fp8"}, ["fp8", "int8"]),

@@ -95,7 +95,7 @@ std::string checkpoint_seed(const std::string& config_text, Dtype dtype) {
     const bool is_scaled = byte_width(dtype) == 1;
     tensors.push_back({tensor.name, is_scaled && tensor.is_vector ? Dtype::kF32 : dtype, shape});
     if (!is_scaled || tensor.is_vector) continue;
-    if (config.scale_block_rows > 0) {
+    if (config.quantization.block_rows > 0) {
       shape = {(shape[0] + 1) / 2, (shape[1] + 15) / 16};
     } else {
       shape[1] = 1;

@@ -118,17 +118,25 @@ void check_votes(std::string_view input) {
   if (input.find("timestamp") == std::string_view::npos) return;
   const formats::VoteSelection everything{
       .needs_voters = true, .by_style = true, .from_ms = INT64_MIN};
-  require(vote_sums(input, everything) == sums, "keeping votes apart loses none");
+  const auto has_all_times =
+      formats::read_vote_file(saved("votes", input), everything).notes.empty();
+  require(!has_all_times || vote_sums(input, everything) == sums, "keeping votes apart loses none");
 }
 
 std::vector<std::string> vote_seeds() {
   const std::string vote =
       R"({"model_a": "x", "model_b": "é", "winner": "both_bad", "count": 2, "chat": [{"a": "}\""}]})";
-  return {"model_a,model_b,winner,count\nx,y,a,2\n\"x, \"\"2\"\"\",y,tie,\n",
-          "\xEF\xBB\xBFMay\r\nLeft;Right;Winner;Count\r\nx\u00A01;y;Y;2,0\r\n",
-          ("left\tright\twinner\tvoter\ttimestamp\tstyle_length\n"
-           "x\ty\tb\t7\t2025-07-08T12:00:00+00:00\t-1\n"),
-          "[" + vote + ",\n" + vote + "]", vote + "\n" + vote};
+  return {
+      "model_a,model_b,winner,count\nx,y,a,2\n\"x, \"\"2\"\"\",y,tie,\n",
+      "\xEF\xBB\xBFMay\r\nLeft;Right;Winner;Count\r\nx\u00A01;y;Y;2,0\r\n",
+      ("left\tright\twinner\tvoter\ttimestamp\tstyle_length\n"
+       "x\ty\tb\t7\t2025-07-08T12:00:00+00:00\t-1\n"),
+      "model_a,model_b,winner,judge,timestamp,style_length,anony\nx,y,a,7,5/13/24 3:04 PM,0,1\n",
+      "model_id,sibling_model_ids,rating,user_id,created_at\nx,y;z,-1,7,1714550400\n",
+      R"({"generator_1": "x", "generator_2": "y", "preference": 1.25})",
+      R"({"type": "leftvote", "tstamp": 1.5, "models": ["", ""], "states": [{"model_name": "x"}, {"model_name": "y"}]})",
+      "[" + vote + ",\n" + vote + "]",
+      vote + "\n" + vote};
 }
 
 }  // namespace

@@ -25,6 +25,14 @@ def tensor(shape=(0,), end=0):
     return {"dtype": "F32", "shape": list(shape), "data_offsets": [0, end]}
 
 
+def crowded_shards():
+    shards = {
+        f"{n}.safetensors": shard({f"{n}.{i}": tensor() for i in range(110_000)})[SHARD]
+        for n in range(5)
+    }
+    return shards | {INDEX: json.dumps({"weight_map": {name: name for name in shards}}).encode()}
+
+
 def config(**changes):
     return {"config.json": tiny_model(**changes)["config.json"]}
 
@@ -51,7 +59,7 @@ MODELS = {
     f"The header of {SHARD} is larger than": lambda: {SHARD: struct.pack("<Q", 99_000_000)},
     f"The header of {SHARD} nests deeper": lambda: shard(DEEP),
     f"The header of {SHARD} holds more than": lambda: shard(WIDE),
-    "more than 65536 tensors": lambda: shard(dict.fromkeys(range(65_537), tensor())),
+    "more than 524288 tensors": crowded_shards,
     "longer than 256 bytes": lambda: shard({"x" * 257: tensor()}),
     "at most 8 numbers": lambda: shard({"x": tensor([0] * 9)}),
     "share their bytes": lambda: shard({"x": tensor([2], 8), "y": tensor([1], 4)}),

@@ -2,12 +2,14 @@ import json
 import os
 import shutil
 import signal
+from pathlib import Path
 
 import pytest
 
+import support.server
 from support import real_model
 from support.gguf_model import write_gguf
-from support.paths import CORRAL, SERVICES
+from support.paths import BUILD, CORRAL, SERVICES
 from support.server import HELLO, eventually, is_alive
 from support.stand_ins import Repo
 from support.tiny_model import tiny_model, write_folder
@@ -100,8 +102,9 @@ def test_a_gguf_repo_that_cannot_work_names_the_cause(serve, gguf_folder, tmp_pa
 @pytest.fixture
 def gpu_machine(tmp_path):
     """A PATH with stand-ins for a GPU's driver and for vLLM, whose API the worker has."""
+    card = "$i, GPU-card$i, 80000, 80000, 9.0, NVIDIA Test Card"
     scripts = {
-        "nvidia-smi": "echo 0, GPU-1, 80000, 80000, 9.0, NVIDIA Test Card",
+        "nvidia-smi": f"for i in 0 1; do echo {card}; done",
         "vllm": f'echo "$@" > {tmp_path}/arguments; for port; do :; done\n'
         f"sleep 600 & echo $! > {tmp_path}/engine\n"  # vLLM's engine is a child of its own
         f'CORRAL_WORKER_KEY=$VLLM_API_KEY exec {CORRAL} worker --model "$2" --port "$port"',
@@ -141,6 +144,97 @@ def test_vllms_children_end_with_it_and_with_the_server(serve, gpu_machine, tmp_
     assert is_alive(engine)
     server.stop(signal.SIGKILL)
     eventually(lambda: not is_alive(engine), 30)
+
+
+def variables_of(process_id):
+    text = Path(f"/proc/{process_id}/environ").read_text()
+    return dict(line.split("=", 1) for line in text.split("\0") if line)
+
+
+def test_each_vllm_worker_gets_a_card_and_its_variables_and_a_third_waits(serve, hub, gpu_machine):
+    for seed, name in enumerate(("lab/second", "lab/third"), 1):
+        hub.repos[name] = Repo(tiny_model(seed))
+    settings = {"workers.device": "cpu", "platforms.vllm_environment": '["NCCL_DEBUG=a,b $HOME"]'}
+    server = serve(settings, PATH=gpu_machine, CUDA_VISIBLE_DEVICES=None, SERVERS_OWN="1")
+    short = {"generation_params": {"max_output_tokens": 4}}
+    first = server.deploy("lab/tiny", **short)
+    server.deploy("lab/second", **short)
+    assert "84 GB on GPUs" in server.log(first)
+
+    def cards():
+        workers = [variables_of(child) for child in server.children()]
+        assert all(one["NCCL_DEBUG"] == "a,b $HOME" for one in workers)
+        assert not any("SERVERS_OWN" in one for one in workers)
+        return sorted(one["CUDA_VISIBLE_DEVICES"] for one in workers)
+
+    assert cards() == ["GPU-card0", "GPU-card1"]
+    third = server.submit("lab/third", **short)
+    eventually(lambda: server.get(f"/models/{third}").get("queue_position") == 1)
+    server.post(f"/models/{first}/teardown")
+    assert server.settled(third)["status"] == "deployed"
+    assert cards() == ["GPU-card0", "GPU-card1"]
+
+
+def test_a_native_worker_moves_to_give_vllm_a_card_and_fails_no_reply(
+    serve, hub, gpu_machine, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(support.server, "CORRAL", BUILD / "tests/cuda/corral_emulated")
+    hub.repos["lab/second"] = Repo(tiny_model(1))
+    server = serve({"stress.requests": 1}, PATH=gpu_machine, CUDA_VISIBLE_DEVICES=None)
+    short = {"generation_params": {"max_output_tokens": 8, "best_of": 2, "stopping_words": []}}
+    moved = server.deploy("lab/tiny", **short)
+    driver = tmp_path / "nvidia-smi"
+    driver.write_text(driver.read_text().replace("80000, 9.0", "7${i}000, 9.0"))
+    server.deploy("lab/second", **short)
+
+    def cards():
+        workers = [variables_of(child) for child in server.children()]
+        return sorted((one["CUDA_VISIBLE_DEVICES"], "VLLM_API_KEY" in one) for one in workers)
+
+    assert cards() == [("GPU-card0", False), ("GPU-card1", False)]
+    driver.write_text(driver.read_text().replace("7${i}000", "70000"))
+    on_vllm = server.submit("lab/tiny", platform="vllm", **short)
+    while server.get(f"/models/{on_vllm}")["status"] == "pending":
+        server.post(f"/models/{moved}/chat", HELLO)
+    server.post(f"/models/{on_vllm}/chat", HELLO)
+    server.post(f"/models/{moved}/chat", HELLO)
+    assert cards() == [("GPU-card0", True), ("GPU-card1", False), ("GPU-card1", False)]
+    assert "left its GPU" in server.log(moved)
+
+
+def test_gpus_that_are_hidden_from_the_server_are_hidden_from_vllm(serve, gpu_machine):
+    server = serve(PATH=gpu_machine, CUDA_VISIBLE_DEVICES="")
+    server.deploy("lab/tiny", platform="vllm", generation_params={"max_output_tokens": 4})
+    assert variables_of(*server.children())["CUDA_VISIBLE_DEVICES"] == ""
+
+
+def test_vllm_may_be_a_script_that_sends_its_output_elsewhere(serve, gpu_machine, tmp_path):
+    program = tmp_path / "vllm"
+    program.write_text(program.read_text().replace("\n", f"\nexec > {tmp_path}/log 2>&1\n", 1))
+    server = serve({"workers.device": "cpu"}, PATH=gpu_machine, CUDA_VISIBLE_DEVICES=None)
+    tiny = server.deploy("lab/tiny", generation_params={"max_output_tokens": 4})
+    server.post(f"/models/{tiny}/chat", HELLO)
+    assert "listening on" in (tmp_path / "log").read_text()
+
+
+def test_the_operator_sees_why_a_vllm_that_was_serving_ended(serve, gpu_machine):
+    server = serve({"workers.device": "cpu"}, PATH=gpu_machine, CUDA_VISIBLE_DEVICES=None)
+    tiny = server.deploy("lab/tiny", generation_params={"max_output_tokens": 4})
+    [worker] = server.children()
+    last_words = "ValueError: no room\nEngineDeadError: See above for the root cause.\n"
+    Path(f"/proc/{worker}/fd/1").write_text(last_words)
+    server.post(f"/models/{tiny}/chat", HELLO)
+    os.kill(worker, signal.SIGKILL)
+    eventually(lambda: "restarting it" in server.log(tiny))
+    assert "had reported: ValueError: no room" in server.output()
+    assert "no room" not in server.log(tiny)
+
+
+def test_a_temperature_that_vllm_would_refuse_is_refused_at_submission(serve, gpu_machine):
+    server = serve({"workers.device": "cpu"}, PATH=gpu_machine, CUDA_VISIBLE_DEVICES=None)
+    hot = {"generation_params": {"temperature": 2.5}}
+    assert "at most 2 on the platform vllm" in refusal(server, "lab/tiny", **hot)
+    assert server.model_files() == []
 
 
 def test_vllm_takes_an_architecture_that_the_native_engine_lacks(serve, hub, gpu_machine):

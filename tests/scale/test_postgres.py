@@ -7,6 +7,7 @@ import threading
 import pytest
 
 from support.battles import deploy_all, fight, open_battle, vote
+from support.experiments import arms_of, mean, start_experiment
 from support.paths import BUILD
 from support.server import HELLO, corral, eventually
 
@@ -59,6 +60,17 @@ def test_a_battle_opened_on_one_server_takes_its_vote_on_another(join, endpoint)
     assert records[0]["num_battles"] == 20
     assert records[0]["celo_rating"] == pytest.approx(records[1]["celo_rating"])
     assert not (first.data / "corral.db").exists()
+
+
+def test_two_servers_give_a_user_one_arm_and_count_them_once(join, endpoint):
+    first, second = join(), join()
+    path = start_experiment(deploy_all(first, endpoint, "ash", "elm"), ash_v1=50, elm_v1=50)
+    assert arms_of(first, range(40)) == arms_of(second, range(40), "Again.")
+    second.post("/signals", [{"user_id": user, "name": "paid"} for user in range(40)])
+    first.get(path)
+    arms = second.get(path)["arms"]
+    assert sum(arm["users"] for arm in arms) == 40
+    assert [(mean(arm, "turns"), mean(arm, "paid")) for arm in arms] == [(2, 1), (2, 1)]
 
 
 def test_one_server_retires(join, endpoint):
@@ -185,3 +197,43 @@ def test_a_server_that_cannot_join_says_why_and_shows_no_password(join, postgres
         said = corral("serve", "--data", tmp_path, "--port", 0, *settings, code=code).stderr
         assert cause in said
         assert "sesame" not in said
+
+
+def test_events_of_two_servers_have_one_order_and_a_new_leader_sends_what_is_owed(
+    join, endpoint, receiver
+):
+    first, second = join(), join()
+    receiver.add_to(second, types=["champion.promoted"]).respond = lambda _: 500
+    deploy_all(first, endpoint, "ash", "elm")
+
+    def promote(server, name):
+        for _ in range(10):
+            server.request("POST", f"/models/{name}/promote")
+            server.request("POST", "/champion/rollback")
+
+    threads = [
+        threading.Thread(target=promote, args=one)
+        for one in [(first, "ash_v1"), (second, "elm_v1")]
+    ]
+    for thread in threads:
+        thread.start()
+    read = []
+    while any(thread.is_alive() for thread in threads):
+        read += second.get(f"/events?after={read[-1]['sequence'] if read else 0}")["events"]
+    eventually(lambda: receiver.tried)
+    first.stop(signal.SIGKILL)
+    receiver.respond = lambda _: 200
+
+    stored = second.get("/events")["events"]
+    assert [one["sequence"] for one in stored] == [*range(1, len(stored) + 1)]
+    assert read == stored[: len(read)]
+    promoted = {one["sequence"] for one in stored if one["type"] == "champion.promoted"}
+    assert {one["sequence"] for one in receiver.events(len(promoted))} == promoted
+
+
+def test_two_servers_add_up_their_live_figures(join, endpoint):
+    servers = [join(), join()]
+    deploy_all(servers[0], endpoint, "ash")
+    for server in [*servers, *servers]:
+        server.post("/models/ash_v1/chat", HELLO)
+    eventually(lambda: servers[0].get("/models/ash_v1")["live"]["requests"] == 4)

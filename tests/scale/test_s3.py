@@ -5,8 +5,6 @@ import os
 import re
 import shutil
 import signal
-import ssl
-import subprocess
 import uuid
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
@@ -16,7 +14,7 @@ import pytest
 
 from support.server import HELLO, corral, eventually
 from support.services import S3
-from support.stand_ins import Exchange, Repo, StandIn
+from support.stand_ins import Repo, StandIn
 from support.tiny_model import tiny_model
 
 SHORT = {"max_output_tokens": 4, "best_of": 2}
@@ -69,6 +67,17 @@ class Relay(StandIn):
 
     def puts(self):
         return [one.path for one in self.requests if one.command == "PUT"]
+
+
+@pytest.fixture(autouse=True)
+def nothing_goes_to_amazon(monkeypatch):
+    """Amazon's own addresses are all https, so a request for one would end at this proxy."""
+    with closing(StandIn(lambda exchange: exchange.reply(403))) as proxy:
+        monkeypatch.setenv("https_proxy", proxy.url)
+        for name in ("no_proxy", "NO_PROXY"):
+            monkeypatch.setenv(name, "127.0.0.1")
+        yield
+        assert [exchange.path for exchange in proxy.requests] == []
 
 
 @pytest.fixture
@@ -177,6 +186,7 @@ def test_a_second_server_runs_its_own_worker_from_the_bucket(serve, s3, postgres
 def refused_start(settings, folder, env):
     flags = [f"--set={key}={value}" for key, value in settings.items()]
     env = {name: str(value) for name, value in (env | {"HOME": folder}).items()}
+    env["https_proxy"] = os.environ["https_proxy"]
     return corral("serve", "--data", folder / "data", "--port", 0, *flags, env=env, code=2).stderr
 
 
@@ -279,37 +289,43 @@ def test_a_refused_or_missing_token_is_logged_with_its_cause(serve, s3, pod_iden
     assert "token file" in server.output()
 
 
-def test_web_identity_is_exchanged_at_sts(serve, s3, relay, tmp_path):
-    """The library calls STS only on port 443, so the stand-in is a proxy that answers as STS."""
-    role, asked, host = Role(s3), [], "sts.eu-north-1.amazonaws.com"
-    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
-    command = (
-        f"req -x509 -newkey rsa:2048 -nodes -subj /CN={host} -addext subjectAltName=DNS:{host}"
-    )
-    subprocess.run(["openssl", *command.split(), "-keyout", key, "-out", certificate], check=True)
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(certificate, key)
+@pytest.fixture
+def web_identity(s3, tmp_path):
+    """The role, and the variables that EKS gives a pod, with a stand-in for STS."""
+    role, arn, token = Role(s3), "arn:aws:iam::111122223333:role/a+b", "signed.by+cluster"
 
-    class Sts(Exchange):
-        def do_CONNECT(self):
-            self.reply(200)
-            with tls.wrap_socket(self.connection, server_side=True) as tunnel:
-                Sts(tunnel, self.client_address, self.server)
+    def answer(exchange):
+        form = dict(parse_qsl(exchange.raw.decode()))
+        assert (form["Action"], form["Version"]) == ("AssumeRoleWithWebIdentity", "2011-06-15")
+        assert re.fullmatch(r"[\w+=,.@-]{2,64}", form["RoleSessionName"])
+        if (form["RoleArn"], form["WebIdentityToken"]) == (arn, token):
+            status, fields = 200, role.issue("SessionToken")
+            around = ("Credentials", f"{form['Action']}Result", f"{form['Action']}Response")
+        else:
+            status, fields = 403, {"Message": f"Not authorized with {form['WebIdentityToken']}"}
+            around = ("Error", "ErrorResponse")
+        xml = "".join(f"<{name}>{value}</{name}>" for name, value in fields.items())
+        for name in around:
+            xml = f'<{name} xmlns="https://sts.amazonaws.com/doc/2011-06-15/">{xml}</{name}>'
+        exchange.reply(status, xml.encode())
 
-        def do_POST(self):
-            form = dict(parse_qsl(self.rfile.read(int(self.headers["Content-Length"])).decode()))
-            asked.append((form["RoleArn"], form["WebIdentityToken"]))
-            xml = "".join(f"<{k}>{v}</{k}>" for k, v in role.issue("SessionToken").items())
-            for name in ("Credentials", f"{form['Action']}Result", f"{form['Action']}Response"):
-                xml = f"<{name}>{xml}</{name}>"
-            self.reply(200, xml.encode())
+    (tmp_path / "token").write_text(f"{token}\n")
+    with closing(StandIn(answer)) as sts:
+        env = {"AWS_ROLE_ARN": arn, "AWS_WEB_IDENTITY_TOKEN_FILE": tmp_path / "token"}
+        yield role, env | {"AWS_ENDPOINT_URL_STS": sts.url, "HOME": tmp_path}
 
-    (tmp_path / "token").write_text("signed.by.cluster")
-    with closing(StandIn()) as proxy:
-        proxy.server.RequestHandlerClass = Sts
-        env = {"AWS_ROLE_ARN": "arn:aws:iam::1:role/corral", "AWS_REGION": "eu-north-1"}
-        env |= {"AWS_WEB_IDENTITY_TOKEN_FILE": tmp_path / "token", "HOME": tmp_path}
-        env |= {"https_proxy": proxy.url, "no_proxy": None, "NO_PROXY": None}
-        env |= {"SSL_CERT_FILE": certificate, "CURL_CA_BUNDLE": None}
-        assert role.deploy(serve, s3, relay, env)
-    assert set(asked) == {("arn:aws:iam::1:role/corral", "signed.by.cluster")}
+
+def test_the_server_and_its_job_each_exchange_the_token_at_sts(serve, s3, relay, web_identity):
+    role, env = web_identity
+    uploaded_with = role.deploy(serve, s3, relay, env)
+    assert uploaded_with and role.issued[0] not in uploaded_with
+
+
+def test_a_refusal_by_sts_is_logged_with_its_reason(serve, s3, web_identity, tmp_path):
+    (tmp_path / "token").write_text("another.cluster")
+    server = serve(s3.new_settings(), **NO_AWS | web_identity[1])
+    assert "403 for the role arn:aws:iam::111122223333:role/a+b" in server.output()
+    assert "Not authorized with [token]" in server.output()
+    (tmp_path / "token").unlink()
+    server.restart()
+    assert str(tmp_path / "token") in server.output()

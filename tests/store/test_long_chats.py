@@ -57,6 +57,7 @@ def arena(serve, endpoint, request):
 
 
 def test_a_chat_of_600_turns_takes_under_five_times_its_text(arena, endpoint):
+    arena.get("/champion")  # the first title's pages are no part of the chat
     before = database_bytes(arena)
     text_bytes = sum(len(one["message"]) for one in chat(arena, endpoint, 600))
     assert text_bytes > 280_000

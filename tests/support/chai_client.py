@@ -3,7 +3,6 @@
 As a script, it points the client at CORRAL_URL and then runs the code on its standard input.
 """
 
-import fcntl
 import os
 import subprocess
 import sys
@@ -17,19 +16,6 @@ PACKAGES = [
     "python-dateutil==2.9.0.post0",
     "pytz==2025.2",
 ]
-
-
-def install(folder):
-    """Returns the folder to put on PYTHONPATH."""
-    marker = folder / "installed.txt"
-    folder.mkdir(exist_ok=True)
-    with (folder / "lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)  # another process of the tests may be installing
-        if not marker.exists() or marker.read_text().split() != PACKAGES:
-            pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-compile"]
-            subprocess.run([*pip, "--upgrade", "--target", folder, *PACKAGES], check=True)
-            marker.write_text("\n".join(PACKAGES))
-    return folder
 
 
 def run(packages, server, home, code):

@@ -9,6 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from support.paths import HOST
 
 COMMIT = "c0ffee" * 6 + "c0de"
+NOT_JSON = ("application/octet-stream", "application/x-www-form-urlencoded")
 
 
 class Exchange(BaseHTTPRequestHandler):
@@ -16,11 +17,11 @@ class Exchange(BaseHTTPRequestHandler):
         self.server.stand_in.requests.append(self)
         length = int(self.headers.get("Content-Length", 0))
         self.raw = self.rfile.read(length)
-        is_json = length and self.headers["Content-Type"] != "application/octet-stream"
+        is_json = length and self.headers["Content-Type"] not in NOT_JSON
         self.body = json.loads(self.raw) if is_json else None
         self.server.stand_in.answer(self)
 
-    do_HEAD = do_POST = do_PUT = do_DELETE = do_GET
+    do_CONNECT = do_HEAD = do_POST = do_PUT = do_DELETE = do_GET
 
     def reply(self, status, body=b"", headers=None, cut_at=None):
         body = body if isinstance(body, bytes) else json.dumps(body).encode()
@@ -99,7 +100,12 @@ class Hub(StandIn):
         self.storage.close()
 
     def downloads(self):
-        return [request for request in self.storage.requests if request.command == "GET"]
+        """Less those that ask only for a file's header."""
+        return [
+            request
+            for request in self.storage.requests
+            if request.command == "GET" and request.headers.get("Range", "-").endswith("-")
+        ]
 
     def answer(self, exchange):
         path, _, query = exchange.path.partition("?")
@@ -129,8 +135,12 @@ class Hub(StandIn):
     def send_weights(self, exchange):
         repo, _, file = exchange.path[1:].rpartition("/")
         data = self.repos[repo].files[file]
+        first, last = exchange.headers.get("Range", "bytes=0-")[6:].split("-")
+        if last:  # only a header is asked for
+            span = {"Content-Range": f"bytes {first}-{last}/{len(data)}"}
+            return exchange.reply(206, data[int(first) : int(last) + 1], span)
         fault = self.faults.pop(0) if self.faults else None
-        start = int(exchange.headers.get("Range", "bytes=0-")[6:-1])
+        start = int(first)
         if fault == "busy":
             return exchange.reply(429, headers={"RateLimit": '"resolvers";r=0;t=1'})
         if fault == "damage":

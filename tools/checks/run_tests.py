@@ -23,13 +23,18 @@ AGAIN_ON_POSTGRES = [
     "tests/e2e/test_blends.py",
     "tests/e2e/test_competitions.py",
     "tests/e2e/test_console_rankings.py",
+    "tests/e2e/test_experiments.py",
     "tests/e2e/test_feedback.py",
+    "tests/e2e/test_gate.py",
     "tests/e2e/test_learning.py",
     "tests/e2e/test_monitoring.py",
     "tests/e2e/test_profiler.py",
     "tests/e2e/test_ratings.py",
+    "tests/e2e/test_replays.py",
     "tests/e2e/test_retirement.py",
     "tests/e2e/test_safety.py",
+    "tests/e2e/test_segments.py",
+    "tests/e2e/test_tags.py",
     "tests/faults/test_kills.py",
 ]
 
@@ -86,6 +91,9 @@ def python_tests(tests: list[str], *options: str) -> Results:
     if cluster and subprocess.run([ISOLATED, "true"], capture_output=True).returncode != 0:
         print("Skipped the Kubernetes tests: they need iproute2, and the right to make namespaces.")
         return results
+    install_sdk = ("env", "PYTHONPATH=tests", sys.executable, "-m", "support.kserve_schema")
+    if cluster and not succeeds(*install_sdk):
+        return results | {"set-up": False}
     # Their network has room for one cluster.
     return results | pytest("Kubernetes tests", cluster, "-n0", *options, prefix=(str(ISOLATED),))
 

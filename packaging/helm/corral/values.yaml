@@ -18,6 +18,13 @@ runtime: kubernetes
 # Secrets, so one of its own is safer than the release's, which is the default.
 workerNamespace: ""
 
+# On EKS, reach the bucket with an IAM role, and leave the two AWS keys out of the Secret. Set one:
+eks:
+  # The role's ARN, for web identity (IRSA).
+  roleArn: ""
+  # Or true, for Pod Identity.
+  podIdentity: false
+
 # Lets only the servers reach workers, where the cluster's network enforces such policies.
 networkPolicy: true
 

@@ -11,6 +11,7 @@ constexpr std::size_t kMaxPageBattleBytes = 100'000;
 struct Turn {
   std::string voter;
   chat::Conversation conversation;
+  Tags tags;
 };
 
 // Apart from the coroutine, so that the parsed body is freed before the models are waited for.
@@ -20,8 +21,10 @@ Turn read_turn(const net::Request& request, const auth::Opener& opener) {
                          " at most; start a new one."));
   }
   const Json body = request.json();
+  Tags tags = parse_tags(member(body, "tags"));
+  if (!tags.empty() && !opener.is_app) throw forbidden("Only an app's key can tag a battle.");
   return {opener.is_app ? auth::voter_name(*opener.viewer, body, "user_id") : opener.voter,
-          parse_requested_conversation(body)};
+          parse_requested_conversation(body), std::move(tags)};
 }
 
 net::Task<net::Response> open_battle(const net::Request& request, const Access& access,
@@ -29,7 +32,7 @@ net::Task<net::Response> open_battle(const net::Request& request, const Access& 
   const auth::Opener opener = co_await access.opener_of(request);
   Turn turn = read_turn(request, opener);
   access.rates().count_turn(request, opener.viewer, opener.is_app ? turn.voter : opener.name);
-  const arena::Participant who{opener.name, turn.voter, !opener.viewer};
+  const arena::Participant who{opener.name, turn.voter, !opener.viewer, std::move(turn.tags)};
   arena::OpenedBattle battle =
       co_await battles.open(who, std::move(turn.conversation), settings.arena.reply_timeout_s);
   Json reply;

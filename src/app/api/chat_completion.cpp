@@ -39,6 +39,14 @@ void ChatCompletion::begin(std::string id, std::string model, std::size_t choice
   choices_.resize(choices);
 }
 
+std::vector<std::string> ChatCompletion::texts() const {
+  std::vector<std::string> texts;
+  for (const Choice& choice : choices_) {
+    if (!choice.text.empty()) texts.push_back(choice.text);
+  }
+  return texts;
+}
+
 void ChatCompletion::add_text(std::size_t choice, const std::string& text) {
   choices_.at(choice).text += text;
   queue_delta(choice, {{"content", text}});

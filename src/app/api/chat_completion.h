@@ -25,6 +25,8 @@ class ChatCompletion {
 
   [[nodiscard]] bool streams() const { return streams_; }
   [[nodiscard]] bool has_streamed() const { return has_events_; }
+  // Of the choices so far.
+  [[nodiscard]] std::vector<std::string> texts() const;
   void begin(std::string id, std::string model, std::size_t choices);
   void add_text(std::size_t choice, const std::string& text);
   void finish(std::size_t choice, bool is_cut_off, std::size_t output_tokens);

@@ -1,4 +1,5 @@
 // Competitions, with Chaiverse's field names.
+#include "app/api/filters.h"
 #include "app/api/routes.h"
 #include "arena/battles/competitions.h"
 #include "base/clock.h"
@@ -80,7 +81,8 @@ struct CompetitionRoutes {
       return enrolled_submissions(sql, competition);
     });
     std::ranges::sort(enrolled, {}, &Submission::created_ms);
-    const arena::StandingsPtr standings = co_await insights.standings_of(competition);
+    const Tags tags = co_await tag_filter(request, viewer, database);
+    const arena::StandingsPtr standings = co_await insights.standings_of(competition, tags);
     co_return co_await net::blocking([&] {
       Json board = fields(competition, enrolled, viewer);
       board["leaderboard_rows"] = records.ranked(std::move(enrolled), *standings, viewer);

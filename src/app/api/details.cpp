@@ -1,5 +1,6 @@
 #include "app/api/details.h"
 
+#include "app/api/live.h"
 #include "app/api/versions.h"
 #include "base/clock.h"
 #include "domain/format.h"
@@ -57,15 +58,17 @@ Json stages_json(const Moment& moment) {
 
 void add_settings(Json& fields, const Submission& submission, bool is_own) {
   const Spec& spec = submission.spec;
+  const bool has_none = submission.is_blend() || submission.is_imported();
   fields["generation_params"] =
-      submission.is_blend() ? Json::object() : serving::generation_params_json(submission);
-  fields["formatter"] = submission.is_blend() ? Json::object() : format_json(spec.formatter);
+      has_none ? Json::object() : serving::generation_params_json(submission);
+  fields["formatter"] = has_none ? Json::object() : format_json(spec.formatter);
   if (const auto* own = std::get_if<chat::ChatTemplate>(&spec.formatter))
     fields["chat_template_kwargs"] = own->definition().arguments;
   fields["reward_formatter"] =
       submission.reward ? format_json(submission.reward->formatter) : Json();
+  if (is_own && spec.price) fields["price"] = *spec.price;
   // Like tokenizer_repo, it may be a path or a private name.
-  if (is_own && !submission.is_blend()) fields["submitted_reward_repo"] = spec.reward_repo;
+  if (is_own && !has_none) fields["submitted_reward_repo"] = spec.reward_repo;
   if (const Weights* weights = submission.weights();
       is_own && weights && platforms::platform_of(*weights).traits.takes_tokenizer_repo) {
     fields["tokenizer_repo"] = weights->source.parts().back()->location;
@@ -128,11 +131,13 @@ net::Task<Json> Details::of(std::string id, std::int64_t skip, Viewer viewer) co
 net::Task<Json> Details::full_record(Submission& submission, std::int64_t skip,
                                      Viewer viewer) const {
   const arena::StandingsPtr standings = co_await leaderboard.standings();
-  co_await reply_counter.catch_up();
+  co_await records.reply_counter.catch_up();
   const Moment moment = co_await read_moment(database, submission.id, skip);
   submission = moment.submission;
   Json row = records.of(submission, *standings, viewer);
   row.update(details_at(moment, reconciler, viewer));
+  row["live"] = co_await database.read(
+      [&](store::Sql& sql) { return live_json(sql, submission, viewer, records.settings); });
   co_return row;
 }
 

@@ -8,8 +8,7 @@
 
 namespace corral::pipeline {
 class Reconciler;
-class ReplyCounter;
-}  // namespace corral::pipeline
+}
 
 namespace corral::api {
 
@@ -19,7 +18,6 @@ bool may_see_details(const Submission& submission, const Viewer& viewer, const S
 struct Details {
   store::Database& database;
   const pipeline::Reconciler& reconciler;
-  pipeline::ReplyCounter& reply_counter;
   arena::Leaderboard& leaderboard;
   const Records& records;
 

@@ -6,6 +6,7 @@
 #include <prometheus/registry.h>
 #include <prometheus/text_serializer.h>
 
+#include "app/api/model_metrics.h"
 #include "base/system.h"
 #include "store/submissions.h"
 
@@ -66,13 +67,11 @@ struct Metrics::Requests {
           .Register(registry);
 };
 
-Metrics::Metrics(net::Router& router, const auth::Access& access, const Settings& settings,
-                 store::Database& database, const arena::Battles& battles,
-                 const runtime::Workers& workers)
+Metrics::Metrics(net::Router& router, const auth::Access& access, const Records& records,
+                 const arena::Battles& battles, const runtime::Workers& workers)
     : router_(router),
       access_(access),
-      settings_(settings),
-      database_(database),
+      records_(records),
       battles_(battles),
       workers_(workers),
       requests_(std::make_unique<Requests>()) {
@@ -99,12 +98,14 @@ void Metrics::observe(const net::Request& request, int status, double seconds) {
 }
 
 net::Task<net::Response> Metrics::scrape(const net::Request& request) const {
-  if (settings_.access.public_metrics) {
+  Viewer viewer;
+  if (records_.settings.access.public_metrics) {
     access_.rates().count_request(request, std::nullopt);
   } else {
-    co_await access_.require(request, Role::kAdmin);
+    viewer = co_await access_.require(request, Role::kAdmin);
   }
-  const auto submissions = co_await database_.read(store::count_submissions);
+  const std::string of_models = co_await model_metrics(records_, viewer);
+  const auto submissions = co_await records_.directory.database.read(store::count_submissions);
   const arena::BattleCounts& battles = battles_.counts();
 
   prometheus::Registry now;
@@ -122,7 +123,7 @@ net::Task<net::Response> Metrics::scrape(const net::Request& request) const {
   const prometheus::TextSerializer serializer;
   co_return net::Response{.content_type = "text/plain; version=0.0.4; charset=utf-8",
                           .body = serializer.Serialize(requests_->registry.Collect()) +
-                                  serializer.Serialize(now.Collect())};
+                                  serializer.Serialize(now.Collect()) + of_models};
 }
 
 }  // namespace corral::api

@@ -1,8 +1,10 @@
-// /metrics, for Prometheus. No label takes its value from a request, so their number is bounded.
+// /metrics, for Prometheus. A label is a fixed word or a deployed model's id, so their number is
+// bounded.
 #pragma once
 
 #include <memory>
 
+#include "app/api/record.h"
 #include "app/auth/access.h"
 #include "arena/battles/battles.h"
 #include "base/net/router.h"
@@ -12,9 +14,8 @@ namespace corral::api {
 class Metrics {
  public:
   // Adds its route. Make it once the router has all the others, so that each starts at zero.
-  Metrics(net::Router& router, const auth::Access& access, const Settings& settings,
-          store::Database& database, const arena::Battles& battles,
-          const runtime::Workers& workers);
+  Metrics(net::Router& router, const auth::Access& access, const Records& records,
+          const arena::Battles& battles, const runtime::Workers& workers);
   ~Metrics();
 
   // A net::Observer.
@@ -26,8 +27,7 @@ class Metrics {
   struct Requests;
   const net::Router& router_;
   const auth::Access& access_;
-  const Settings& settings_;
-  store::Database& database_;
+  const Records& records_;
   const arena::Battles& battles_;
   const runtime::Workers& workers_;
   std::unique_ptr<Requests> requests_;

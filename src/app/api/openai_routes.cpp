@@ -1,5 +1,6 @@
 #include "app/api/chat_completion.h"
 #include "app/api/routes.h"
+#include "base/clock.h"
 #include "base/hash.h"
 #include "base/text.h"
 
@@ -84,6 +85,7 @@ struct Writers {
   const Directory& directory;
   serving::Replier& replier;
   arena::Battles& battles;
+  experiments::Traffic& traffic;
   Principal caller;
 };
 
@@ -120,13 +122,66 @@ net::Task<> write_replies(const Writers& writers, const Submission& submission,
   return net::all(std::move(replies));
 }
 
+// An app's user, and their place in the running experiment.
+struct KnownUser {
+  std::string pseudonym;  // empty if the request names none
+  experiments::Assignment assignment;
+};
+
+net::Task<> write_for_user(const Writers& writers, const Submission& submission,
+                           const ChatRequest& chat, const ChatSampling& sampling, KnownUser user,
+                           ChatCompletion& completion) {
+  const chat::Conversation& conversation = chat.conversation;
+  experiments::Turn& turn = user.assignment.turn;
+  const std::int64_t began_ms = now_ms();
+  const Stopwatch watch;
+  std::exception_ptr failure;
+  try {
+    co_await write_replies(writers, submission, conversation, sampling, chat.choices, completion);
+  } catch (const std::exception& error) {
+    failure = std::current_exception();
+    // A user who leaves a reply half read has had it, and one who gives up waiting has not.
+    turn.has_failed = turn.has_failed || !net::is_cancellation(error) || !completion.has_streamed();
+  }
+  if (!user.pseudonym.empty()) {
+    turn.latency_s = watch.seconds();
+    writers.traffic.record(user.pseudonym, std::move(user.assignment), conversation);
+    // A user may go on from a reply that was cut short.
+    if (!failure || completion.has_streamed())
+      writers.traffic.record_texts(user.pseudonym, began_ms, conversation, submission.id,
+                                   completion.texts());
+  }
+  if (failure) std::rethrow_exception(failure);
+}
+
+const char* user_field(const Json& body) {
+  return member(body, "user").is_null() && body.contains("safety_identifier") ? "safety_identifier"
+                                                                              : "user";
+}
+
+// Only a battle needs a user, so here a `user` that names nobody is no error.
+net::Task<KnownUser> user_of(const Writers& writers, const Json& body, const std::string& model) {
+  const bool is_for_champion = model == kChampion;
+  if (!is_app_or_admin(writers.caller) || member(body, user_field(body)).is_null() ||
+      !(is_for_champion || writers.settings.retention.behaviour_pairs)) {
+    co_return KnownUser();
+  }
+  KnownUser user;
+  try {
+    user.pseudonym =
+        writers.directory.vault.pseudonym(auth::voter_name(writers.caller, body, user_field(body)));
+  } catch (const Error&) {
+    co_return KnownUser();
+  }
+  if (is_for_champion) user.assignment = co_await writers.traffic.assign(user.pseudonym);
+  co_return user;
+}
+
 // Nothing for a turn outside the operator's share, or a battle that did not finish in time.
 net::Task<std::optional<arena::OpenedBattle>> try_battle(const Writers& writers,
-                                                         const std::string& opener,
-                                                         const std::string& voter,
+                                                         const arena::Participant& who,
                                                          const chat::Conversation& conversation) {
   if (!writers.battles.is_battle_turn()) co_return std::nullopt;
-  const arena::Participant who{opener, voter};
   try {
     co_return co_await writers.battles.open(who, conversation,
                                             writers.settings.arena.battle_deadline_s);
@@ -157,9 +212,9 @@ void write_battle(const arena::OpenedBattle& battle, const chat::Conversation& c
   }
 }
 
-net::Task<> write_arena_turn(const Writers& writers, std::string opener, const std::string& voter,
+net::Task<> write_arena_turn(const Writers& writers, const arena::Participant& who,
                              const chat::Conversation& conversation, ChatCompletion& completion) {
-  if (const auto battle = co_await try_battle(writers, opener, voter, conversation)) {
+  if (const auto battle = co_await try_battle(writers, who, conversation)) {
     write_battle(*battle, conversation, completion);
     co_return;
   }
@@ -177,37 +232,37 @@ net::Task<> write_arena_turn(const Writers& writers, std::string opener, const s
 
 net::Task<net::Response> complete_chat(const net::Request& request, const Access& access,
                                        const Settings& settings, const Directory& directory,
-                                       serving::Replier& replier, arena::Battles& battles) {
+                                       serving::Replier& replier, arena::Battles& battles,
+                                       experiments::Traffic& traffic) {
   const Principal caller = co_await access.require_any_key(request);
   const Json body = request.json();
   const ChatRequest chat = parse_chat_request(body);
-  const Writers writers{settings, directory, replier, battles, caller};
+  const Writers writers{settings, directory, replier, battles, traffic, caller};
   ChatCompletion::Author author;
   if (chat.model == kArenaModel) {
     auth::check_role(caller, Role::kApp);
     if (chat.choices != 2) {
       throw invalid("The model arena is a battle, and needs n: 2; for one reply, ask champion.");
     }
-    const bool has_new_field = !body.contains("user") && body.contains("safety_identifier");
-    const std::string voter =
-        auth::voter_name(caller, body, has_new_field ? "safety_identifier" : "user");
+    const std::string voter = auth::voter_name(caller, body, user_field(body));
     access.rates().count_turn(request, caller, voter);
-    author = [writers, caller, voter, chat](ChatCompletion& completion) {
-      return write_arena_turn(writers, auth::opener_name(caller), voter, chat.conversation,
-                              completion);
+    const arena::Participant who{auth::opener_name(caller), voter, false, chat.tags};
+    author = [writers, who, chat](ChatCompletion& completion) {
+      return write_arena_turn(writers, who, chat.conversation, completion);
     };
   } else {
     const ChatSampling sampling = parse_chat_sampling(body, settings.limits);
-    Submission submission;
+    KnownUser user = co_await user_of(writers, body, chat.model);
+    std::optional<Submission> submission = std::exchange(user.assignment.speaker, std::nullopt);
     try {
-      submission = co_await requested_model(directory, caller, chat.model);
+      if (!submission) submission = co_await requested_model(directory, caller, chat.model);
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::kNotFound) throw;
       co_return model_not_found(request, error.what());
     }
-    author = [writers, submission, sampling, chat](ChatCompletion& completion) {
-      return write_replies(writers, submission, chat.conversation, sampling, chat.choices,
-                           completion);
+    author = [writers, speaker = *std::move(submission), sampling, chat,
+              user](ChatCompletion& completion) {
+      return write_for_user(writers, speaker, chat, sampling, user, completion);
     };
   }
   co_return co_await ChatCompletion::respond(chat, std::move(author));
@@ -217,11 +272,11 @@ net::Task<net::Response> complete_chat(const net::Request& request, const Access
 
 void add_openai_routes(net::Router& router, const Access& access, const Settings& settings,
                        const Directory& directory, serving::Replier& replier,
-                       arena::Battles& battles) {
+                       arena::Battles& battles, experiments::Traffic& traffic) {
   router.add("GET", "/v1/models", bound(list_models, access, directory));
   router.add("GET", "/v1/models/{id}", bound(show_model, access, directory));
   router.add("POST", "/v1/chat/completions",
-             bound(complete_chat, access, settings, directory, replier, battles));
+             bound(complete_chat, access, settings, directory, replier, battles, traffic));
 }
 
 }  // namespace corral::api

@@ -1,6 +1,6 @@
 #include "app/api/comparison.h"
+#include "app/api/filters.h"
 #include "app/api/routes.h"
-#include "app/api/versions.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "domain/time.h"
@@ -42,7 +42,8 @@ net::Task<net::Response> leaderboard(const net::Request& request, const Access& 
                                      const Records& records, arena::Insights& insights) {
   const Viewer viewer = co_await access.viewer_of(request);
   const std::optional<Window> window = window_of(request);
-  const arena::StandingsPtr standings = co_await insights.standings(window);
+  const Tags tags = co_await tag_filter(request, viewer, records.directory.database);
+  const arena::StandingsPtr standings = co_await insights.standings(window, tags);
   const auto roster = co_await insights.roster();
   const std::string key =
       request.path + (viewer ? concat(" ", name_of(viewer->role), " ", viewer->name) : "");
@@ -54,19 +55,11 @@ net::Task<net::Response> leaderboard(const net::Request& request, const Access& 
 }
 
 net::Task<net::Response> compare(const net::Request& request, const Access& access,
-                                 const Records& records, arena::Insights& insights) {
+                                 const Records& records) {
   const Viewer viewer = co_await access.viewer_of(request);
-  if (!request.query.contains("a") || !request.query.contains("b")) {
-    throw invalid("Name the two submissions: /compare?a=ID&b=ID.");
-  }
-  const Submission a = co_await records.directory.visible(request.query.at("a"), viewer);
-  const Submission b = co_await records.directory.visible(request.query.at("b"), viewer);
-  if (a.id == b.id) throw invalid("Those two are the same submission.");
-  const arena::StandingsPtr standings = co_await insights.fitted_standings();
-  Json reply = co_await comparison_json(a, b, standings, records.directory, insights, viewer);
-  reply["a"] = co_await record_with_versions(records, a, *standings, viewer);
-  reply["b"] = co_await record_with_versions(records, b, *standings, viewer);
-  co_return net::json_response(reply);
+  const ComparisonRequest asked = co_await comparison_request(request, viewer, records.directory);
+  const Compared compared = co_await compare_submissions(asked, records);
+  co_return net::json_response(compared.reply);
 }
 
 net::Task<net::Response> show_champion(const net::Request& request, const Access& access,
@@ -75,14 +68,6 @@ net::Task<net::Response> show_champion(const net::Request& request, const Access
   co_await records.directory.title.current_id();  // it lets the last votes move the title
   const Submission found = co_await records.directory.champion();
   co_return net::json_response({{"submission_id", records.directory.id_seen_by(found, viewer)}});
-}
-
-net::Task<net::Response> roll_back(const net::Request& request, const Access& access,
-                                   pipeline::Commands& commands) {
-  const Principal caller = co_await access.require(request, Role::kAdmin);
-  const std::string undone =
-      co_await commands.roll_back_promotion(caller, net::lookup(request.query, "id"));
-  co_return net::json_response({{"rolled_back", undone}});
 }
 
 net::Task<net::Response> auto_deactivate(const net::Request& request, const Access& access,
@@ -111,14 +96,12 @@ std::optional<Window> window_of(const net::Request& request) {
 }
 
 void add_rating_routes(net::Router& router, const Access& access, const Records& records,
-                       arena::Insights& insights, pipeline::Commands& commands,
-                       arena::Retirer& retirer) {
+                       arena::Insights& insights, arena::Retirer& retirer) {
   router.add("GET", "/leaderboard", bound(leaderboard<rows_by_id>, access, records, insights));
   router.add("GET", "/latest_leaderboard",
              bound(leaderboard<rows_with_effects>, access, records, insights));
-  router.add("GET", "/compare", bound(compare, access, records, insights));
+  router.add("GET", "/compare", bound(compare, access, records));
   router.add("GET", "/champion", bound(show_champion, access, records));
-  router.add("POST", "/champion/rollback", bound(roll_back, access, commands));
   router.add("POST", "/auto_deactivate", bound(auto_deactivate, access, retirer));
 }
 

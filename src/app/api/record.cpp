@@ -92,7 +92,9 @@ void add_reward(Json& row, const Submission& submission, const Viewer& viewer) {
   const bool is_default = submission.spec.reward_repo == kDefaultReward;
   if (!submission.reward) {
     row["reward_model"] = is_default && !submission.is_blend() ? Json(kDefaultReward) : Json();
-    row["candidate_ranking"] = submission.is_blend() ? "each member's own" : "mean log-probability";
+    row["candidate_ranking"] = submission.is_blend()      ? "each member's own"
+                               : submission.is_imported() ? "unknown"
+                                                          : "mean log-probability";
     return leave_unmeasured(row, {"reward_repo"}, submission.why_no_reward);
   }
   const Source& source = submission.reward->weights.source;
@@ -115,7 +117,9 @@ void add_model(Json& row, const Submission& submission, const platforms::Host& h
     return leave_unmeasured(
         row,
         {"model_architecture", "model_num_parameters", "model_size", "quantization", "gpu_counts"},
-        submission.is_blend() ? "each member has its own" : "a remote endpoint does not tell");
+        submission.is_blend() ? "each member has its own"
+        : submission.remote() ? "a remote endpoint does not tell"
+                              : "it was imported");
   }
   const platforms::Traits& traits = platforms::platform_of(*weights).traits;
   row["model_architecture"] = weights->model.architecture;
@@ -186,6 +190,7 @@ Json Records::of(const Submission& submission, const arena::Standings& standings
   row["developer_uid"] = submission.owner;
   row["is_internal_developer"] = submission.is_internal;
   row["status"] = name_of(submission.lifecycle.status);
+  row["staged"] = submission.spec.is_staged;
   row["timestamp"] = iso_time(submission.created_ms);
   row["us_pacific_date"] = pacific_date(submission.created_ms);
   row["submission_type"] = submission.is_blend() ? "blend" : "basic";

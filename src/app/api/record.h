@@ -8,6 +8,10 @@
 #include "fleet/pipeline/measurement.h"
 #include "fleet/platforms/host.h"
 
+namespace corral::pipeline {
+class ReplyCounter;
+}
+
 namespace corral::api {
 
 // "135M", "24B"
@@ -21,6 +25,7 @@ struct Records {
   const Directory& directory;
   const pipeline::Measurement& scorer;
   const pipeline::Measurement& profiler;
+  pipeline::ReplyCounter& reply_counter;
 
   // The leaderboard's row.
   [[nodiscard]] Json of(const Submission& submission, const arena::Standings& standings,

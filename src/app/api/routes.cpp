@@ -9,12 +9,6 @@ extern const char* const kOpenApiText;  // docs/openapi.json, embedded by CMakeL
 
 namespace {
 
-Json openapi_document() {
-  Json document = parse_json(kOpenApiText, "openapi.json");
-  document["info"]["version"] = version();
-  return document;
-}
-
 net::Task<net::Response> health(const net::Request& /*request*/) {
   co_return net::json_response({{"status", "ok"}, {"version", version()}});
 }
@@ -28,6 +22,12 @@ net::Task<net::Response> openapi(const net::Request& request, auth::Rates& rates
 }
 
 }  // namespace
+
+Json openapi_document() {
+  Json document = parse_json(kOpenApiText, "openapi.json");
+  document["info"]["version"] = version();
+  return document;
+}
 
 void add_service_routes(net::Router& router, auth::Rates& rates) {
   router.add("GET", "/health", health);

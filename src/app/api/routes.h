@@ -6,6 +6,7 @@
 #include "app/auth/access.h"
 #include "arena/battles/battles.h"
 #include "arena/battles/eraser.h"
+#include "arena/experiments/traffic.h"
 #include "arena/leaderboard/retirer.h"
 #include "arena/safety/judge.h"
 #include "base/net/router.h"
@@ -26,25 +27,31 @@ void add_chat_routes(net::Router& router, const Access& access, const Settings& 
 void add_battle_routes(net::Router& router, const Access& access, const Settings& settings,
                        const Directory& directory, arena::Battles& battles);
 void add_rating_routes(net::Router& router, const Access& access, const Records& records,
-                       arena::Insights& insights, pipeline::Commands& commands,
-                       arena::Retirer& retirer);
+                       arena::Insights& insights, arena::Retirer& retirer);
+void add_promotion_routes(net::Router& router, const Access& access, const Records& records,
+                          pipeline::Commands& commands);
 void add_vote_routes(net::Router& router, const Access& access, const Settings& settings,
-                     const Vault& vault, store::Database& database, arena::Leaderboard& leaderboard,
-                     arena::Retirer& retirer, arena::Eraser& eraser);
+                     const Vault& vault, store::Database& database, arena::Insights& insights,
+                     arena::Retirer& retirer, arena::Eraser& eraser, experiments::Traffic& traffic);
+void add_experiment_routes(net::Router& router, const Access& access, const Settings& settings,
+                           const Directory& directory, experiments::Traffic& traffic);
 void add_training_routes(net::Router& router, const Access& access, store::Database& database);
 void add_competition_routes(net::Router& router, const Access& access, const Records& records,
                             store::Database& database, arena::Insights& insights);
 void add_feedback_routes(net::Router& router, const Access& access, const Directory& directory,
-                         store::Database& database, arena::Battles& battles);
+                         store::Database& database, arena::Battles& battles,
+                         experiments::Traffic& traffic);
 void add_openai_routes(net::Router& router, const Access& access, const Settings& settings,
                        const Directory& directory, serving::Replier& replier,
-                       arena::Battles& battles);
+                       arena::Battles& battles, experiments::Traffic& traffic);
 
 // Calls `route` with the request, then the parts.
 template <typename Route, typename... Parts>
 net::Handler bound(Route route, Parts&... parts) {
   return [route, &parts...](const net::Request& request) { return route(request, parts...); };
 }
+
+Json openapi_document();
 
 // A whole number in the query, 0 or more; 0 if it is absent.
 std::int64_t query_count(const net::Request& request, const std::string& name);

@@ -1,3 +1,4 @@
+#include "app/api/recipe.h"
 #include "app/api/routes.h"
 #include "base/text.h"
 
@@ -16,9 +17,10 @@ net::Task<net::Response> submit(const net::Request& request, const Access& acces
         "Corral runs no submitted code; serve the function behind an OpenAI-compatible endpoint, "
         "and submit that with platform \"remote\".");
   }
-  const bool is_dry_run = query_flag(request, "dryrun");
-  const std::string id = co_await intake.submit(caller, body, is_dry_run);
-  co_return net::json_response({{"submission_id", is_dry_run ? Json() : Json(id)}});
+  const pipeline::Intake::Options options{query_flag(request, "dryrun"),
+                                          query_flag(request, "reuse")};
+  const std::string id = co_await intake.submit(caller, body, options);
+  co_return net::json_response({{"submission_id", id.empty() ? Json() : Json(id)}});
 }
 
 net::Task<net::Response> submit_blend(const net::Request& request, const Access& access,
@@ -30,19 +32,43 @@ net::Task<net::Response> submit_blend(const net::Request& request, const Access&
   co_return net::json_response({{"submission_id", id}});
 }
 
+// An app gets no name, which might be a private repo's.
+Json listed_details(const Submission& one, const Principal& caller,
+                    const arena::Standings& standings) {
+  const Spec& spec = one.spec;
+  Json details = {
+      {"name", spec.model_name.empty() ? short_name_of(spec.model_repo) : spec.model_name},
+      {"model_size", nullptr},
+      {"status", one.lifecycle.status},
+      {"celo_rating", nullptr}};
+  if (const auto rated = standings.of(one.id).rating) details["celo_rating"] = rated->rating.value;
+  if (!one.is_managed_by(caller)) {
+    details["name"] = one.id;
+  } else if (const Weights* weights = one.weights(); weights && weights->model.parameters) {
+    details["model_size"] = model_size(*weights->model.parameters);
+  }
+  return details;
+}
+
 net::Task<net::Response> list_submissions(const net::Request& request, const Access& access,
                                           arena::Insights& insights) {
   const Principal caller = co_await access.require_any_key(request);
   const auto roster = co_await insights.roster();
+  arena::StandingsPtr standings;
+  if (query_flag(request, "details")) standings = co_await insights.standings();
   Json statuses = Json::object();
   for (const Submission& one : roster->submissions) {
     const bool can_chat = caller.role == Role::kApp && one.is_serving() && !one.is_classifier();
-    if (can_chat || one.is_managed_by(caller)) statuses[one.id] = one.lifecycle.status;
+    if (!can_chat && !one.is_managed_by(caller)) continue;
+    statuses[one.id] =
+        standings ? listed_details(one, caller, *standings) : Json(one.lifecycle.status);
   }
   co_return net::json_response(statuses);
 }
 
-template <bool kOnlyFlagged>
+enum class Shown { kRecord, kFlagged, kRecipe };
+
+template <Shown kShown>
 net::Task<net::Response> show_submission(const net::Request& request, const Access& access,
                                          const Directory& directory, const Details& details) {
   const Principal caller = co_await access.require(request, Role::kDeveloper);
@@ -51,7 +77,9 @@ net::Task<net::Response> show_submission(const net::Request& request, const Acce
     throw forbidden("Only its developer or an admin can read " + request.params.at("id") + ".");
   }
   Json reply;
-  if constexpr (kOnlyFlagged) {
+  if constexpr (kShown == Shown::kRecipe) {
+    reply = recipe_json(submission);
+  } else if constexpr (kShown == Shown::kFlagged) {
     reply["flagged"] = co_await details.flagged_replies(submission.id);
   } else {
     reply = co_await details.full_record(submission, query_count(request, "logs_after"), caller);
@@ -109,18 +137,22 @@ void add_submission_routes(net::Router& router, const Access& access, pipeline::
   router.add("POST", "/models/submit_function", bound(submit, access, intake));
   router.add("POST", "/models/submit_blend", bound(submit_blend, access, intake));
   router.add("GET", "/models", bound(list_submissions, access, insights));
-  router.add("GET", "/models/{id}", bound(show_submission<false>, access, directory, details));
+  router.add("GET", "/models/{id}",
+             bound(show_submission<Shown::kRecord>, access, directory, details));
   router.add("GET", "/models/{id}/flagged",
-             bound(show_submission<true>, access, directory, details));
+             bound(show_submission<Shown::kFlagged>, access, directory, details));
+  router.add("GET", "/models/{id}/recipe",
+             bound(show_submission<Shown::kRecipe>, access, directory, details));
   for (const std::string name : Names<Command>::kAll) {
     const Command command = named<Command>(name).value();
+    if (command == Command::kPromote) continue;  // promotions.cpp has its route
     const net::Handler handler =
         command == Command::kEvaluate
             ? net::Handler(bound(evaluate, access, commands, details.records))
             : net::Handler(bound(std::bind_front(run_command, command), access, commands));
     router.add("POST", "/models/{id}/" + name, handler);
     // Chai's client sends these as GET. That is safe, since no cookie can authorise them.
-    if (!pipeline::is_for_admins(command)) router.add("GET", "/models/{id}/" + name, handler);
+    if (command <= Command::kEvaluate) router.add("GET", "/models/{id}/" + name, handler);
   }
 }
 

@@ -1,8 +1,10 @@
+#include "app/api/filters.h"
 #include "app/api/routes.h"
 #include "base/clock.h"
 #include "base/hash.h"
 #include "domain/conversation.h"
 #include "store/battles.h"
+#include "store/behaviour.h"
 #include "store/votes.h"
 
 namespace corral::api {
@@ -23,28 +25,39 @@ Json trl_prompt(const chat::Conversation& conversation) {
   return messages;
 }
 
-Json preference_json(const Vote& vote, const store::Transcript& texts) {
-  const bool a_won = vote.winner == Winner::kA;
-  const chat::Conversation& conversation = texts.conversation;
-  return {
-      {"prompt", trl_prompt(conversation)},
-      {"chosen", Json::array({role_message("assistant", a_won ? texts.reply_a : texts.reply_b)})},
-      {"rejected", Json::array({role_message("assistant", a_won ? texts.reply_b : texts.reply_a)})},
-      {"bot_name", conversation.bot_name},
-      {"user_name", conversation.user_name},
-      {"example_prompt", conversation.prompt},
-      {"conversation_id", sha256(vote.voter + opening_digest(conversation)).substr(0, 32)},
-      {"battle_id", vote.battle_id},
-      {"timestamp", iso_time(vote.created_ms)},
-      {"chosen_side", name_of(vote.winner)},
-      {"chosen_model", a_won ? vote.model_a : vote.model_b},
-      {"rejected_model", a_won ? vote.model_b : vote.model_a}};
+Json pair_json(const std::string& source, const std::string& voter,
+               const chat::Conversation& conversation, const store::OfferedReply& chosen,
+               const store::OfferedReply& rejected) {
+  return {{"prompt", trl_prompt(conversation)},
+          {"chosen", Json::array({role_message("assistant", chosen.text)})},
+          {"rejected", Json::array({role_message("assistant", rejected.text)})},
+          {"source", source},
+          {"bot_name", conversation.bot_name},
+          {"user_name", conversation.user_name},
+          {"example_prompt", conversation.prompt},
+          {"conversation_id", sha256(voter + opening_digest(conversation)).substr(0, 32)},
+          // Tools that infer a file's columns from its first lines need one type in each.
+          {"battle_id", ""},
+          {"chosen_side", ""},
+          {"timestamp", iso_time(rejected.time_ms)},
+          {"chosen_model", chosen.submission_id},
+          {"rejected_model", rejected.submission_id}};
 }
 
-Json preferences_page(store::Sql& sql, std::int64_t after) {
+Json preference_json(const Vote& vote, const store::Transcript& texts) {
+  store::OfferedReply chosen{texts.reply_a, vote.model_a, vote.created_ms};
+  store::OfferedReply rejected{texts.reply_b, vote.model_b, vote.created_ms};
+  if (vote.winner != Winner::kA) std::swap(chosen, rejected);
+  Json json = pair_json("vote", vote.voter, texts.conversation, chosen, rejected);
+  json["battle_id"] = vote.battle_id;
+  json["chosen_side"] = name_of(vote.winner);
+  return json;
+}
+
+Json preferences_page(store::Sql& sql, std::int64_t after, const Tags& tags) {
   Json page = {{"preferences", Json::array()}, {"next_after", nullptr}};
   std::size_t bytes = 0;
-  for (const Vote& vote : store::votes_after(sql, after, kTranscriptsPerPage)) {
+  for (const Vote& vote : store::votes_after(sql, after, kTranscriptsPerPage, tags)) {
     if (bytes >= kTranscriptBytesPerPage) break;
     page["next_after"] = vote.sequence;
     if (!vote.is_rated || (vote.winner != Winner::kA && vote.winner != Winner::kB)) continue;
@@ -58,11 +71,11 @@ Json preferences_page(store::Sql& sql, std::int64_t after) {
   return page;
 }
 
-Json conversations_page(store::Sql& sql, std::string after) {
+Json conversations_page(store::Sql& sql, std::string after, const Tags& tags) {
   Json page = {{"conversations", Json::array()}, {"next_after", nullptr}};
   std::size_t bytes = 0;
   for (int i = 0; i < kTranscriptsPerPage && bytes < kTranscriptBytesPerPage; ++i) {
-    const std::optional<store::Transcript> texts = store::transcript_after(sql, after);
+    const std::optional<store::Transcript> texts = store::transcript_after(sql, after, tags);
     if (!texts) break;
     after = texts->battle_id;
     bytes += texts->bytes;
@@ -74,24 +87,44 @@ Json conversations_page(store::Sql& sql, std::string after) {
 
 net::Task<net::Response> list_preferences(const net::Request& request, const Access& access,
                                           store::Database& database) {
-  co_await access.require(request, Role::kAdmin);
+  const Principal caller = co_await access.require(request, Role::kAdmin);
+  const Tags tags = co_await tag_filter(request, caller, database);
   const std::int64_t after = query_count(request, "after");
   co_return co_await database.scan(
-      [&](store::Sql& sql) { return net::json_response(preferences_page(sql, after)); });
+      [&](store::Sql& sql) { return net::json_response(preferences_page(sql, after, tags)); });
+}
+
+net::Task<net::Response> list_behaviour_pairs(const net::Request& request, const Access& access,
+                                              store::Database& database) {
+  constexpr std::int64_t kPairsPerPage = 100;
+  co_await access.require(request, Role::kAdmin);
+  const std::int64_t after = query_count(request, "after");
+  co_return co_await database.scan([&](store::Sql& sql) {
+    Json page = {{"behaviour_pairs", Json::array()}, {"next_after", nullptr}};
+    for (const store::BehaviourPair& pair :
+         store::behaviour_pairs_after(sql, after, kPairsPerPage)) {
+      page["behaviour_pairs"].push_back(
+          pair_json(pair.source, pair.voter, pair.conversation, pair.chosen, pair.rejected));
+      page["next_after"] = pair.sequence;
+    }
+    return net::json_response(page);
+  });
 }
 
 net::Task<net::Response> list_conversations(const net::Request& request, const Access& access,
                                             store::Database& database) {
-  co_await access.require(request, Role::kAdmin);
+  const Principal caller = co_await access.require(request, Role::kAdmin);
+  const Tags tags = co_await tag_filter(request, caller, database);
   const std::string after = net::lookup(request.query, "after");
   co_return co_await database.scan(
-      [&](store::Sql& sql) { return net::json_response(conversations_page(sql, after)); });
+      [&](store::Sql& sql) { return net::json_response(conversations_page(sql, after, tags)); });
 }
 
 }  // namespace
 
 void add_training_routes(net::Router& router, const Access& access, store::Database& database) {
   router.add("GET", "/preferences", bound(list_preferences, access, database));
+  router.add("GET", "/behaviour_pairs", bound(list_behaviour_pairs, access, database));
   router.add("GET", "/conversations", bound(list_conversations, access, database));
 }
 

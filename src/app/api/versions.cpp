@@ -4,6 +4,7 @@
 #include <set>
 
 #include "app/api/details.h"
+#include "app/api/live.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "store/reported_versions.h"
@@ -71,6 +72,7 @@ Json version_fields(const Submission& submission, const std::vector<ReportedVers
 net::Task<Json> record_with_versions(const Records& records, const Submission& submission,
                                      const arena::Standings& standings, const Viewer& viewer) {
   Json row = records.of(submission, standings, viewer);
+  row["live"] = co_await fresh_live_json(records, submission, viewer);
   if (submission.weights()) co_return row;
   const std::vector<ReportedVersion> versions = co_await records.directory.database.read(
       [&](store::Sql& sql) { return versions_of(sql, submission); });

@@ -17,7 +17,7 @@ std::vector<ReportedVersion> versions_of(store::Sql& sql, const Submission& subm
 Json version_fields(const Submission& submission, const std::vector<ReportedVersion>& versions,
                     bool shows_names);
 
-// The leaderboard's row with those fields, as this viewer may see them.
+// The leaderboard's row with those fields and `live`, as this viewer may see them.
 net::Task<Json> record_with_versions(const Records& records, const Submission& submission,
                                      const arena::Standings& standings, const Viewer& viewer);
 

@@ -1,3 +1,4 @@
+#include "app/api/filters.h"
 #include "app/api/routes.h"
 #include "base/clock.h"
 #include "base/text.h"
@@ -17,16 +18,18 @@ std::string rating_options(const rating::Options& options, const Settings& setti
 
 net::Task<net::Response> list_votes(const net::Request& request, const Access& access,
                                     const Settings& settings, store::Database& database,
-                                    arena::Leaderboard& leaderboard) {
+                                    arena::Insights& insights) {
   constexpr std::int64_t kPageSize = 5000;
-  co_await access.require(request, Role::kAdmin);
+  const Principal caller = co_await access.require(request, Role::kAdmin);
   const std::int64_t after = query_count(request, "after");
-  const arena::StandingsPtr standings = co_await leaderboard.fitted_standings();
+  const Tags tags = co_await tag_filter(request, caller, database);
+  const arena::StandingsPtr standings = co_await (
+      tags.empty() ? insights.fitted_standings() : insights.standings(std::nullopt, tags));
   Json reply;
   reply["rating_options"] = rating_options(standings->options, settings);
-  reply["votes"] = co_await database.read([&](store::Sql& sql) {
+  reply["votes"] = co_await database.scan([&](store::Sql& sql) {
     Json page = Json::array();
-    for (const Vote& vote : store::votes_after(sql, after, kPageSize)) {
+    for (const Vote& vote : store::all_votes_after(sql, after, kPageSize, tags)) {
       page.push_back(
           {{"sequence", vote.sequence},
            {"battle_id", vote.battle_id},
@@ -35,9 +38,10 @@ net::Task<net::Response> list_votes(const net::Request& request, const Access& a
            {"model_b", vote.model_b},
            {"winner", name_of(vote.winner)},
            {"voter", vote.voter},
-           {"count", vote.is_rated ? 1 : 0},
+           {"count", vote.is_rated ? vote.count : 0},
            {"style_length", vote.style_length},
            {"style_markdown", vote.style_markdown},
+           {"tags", vote.tags},
            {"competition_id", vote.competition_id.empty() ? Json() : Json(vote.competition_id)}});
     }
     return page;
@@ -67,14 +71,17 @@ net::Task<net::Response> set_excluded(const net::Request& request, const Access&
   co_return net::json_response({{"voter", voter}, {"excluded", kExcluded}});
 }
 
-net::Task<net::Response> erase_texts(arena::Eraser& eraser, std::string voter) {
+net::Task<net::Response> erase_texts(arena::Eraser& eraser, experiments::Traffic& traffic,
+                                     std::string voter) {
+  co_await traffic.erase(voter);
   const arena::Erased erased = co_await eraser.erase(voter);
   co_return net::json_response(
       {{"voter", voter}, {"battles", erased.battles}, {"feedback", erased.feedback}});
 }
 
 net::Task<net::Response> erase_by_pseudonym(const net::Request& request, const Access& access,
-                                            const Vault& vault, arena::Eraser& eraser) {
+                                            const Vault& vault, arena::Eraser& eraser,
+                                            experiments::Traffic& traffic) {
   co_await access.require(request, Role::kAdmin);
   const std::string voter = request.params.at("voter");
   // An app's id for the person would match nothing, and seem to have worked.
@@ -82,12 +89,13 @@ net::Task<net::Response> erase_by_pseudonym(const net::Request& request, const A
       voter.find_first_not_of("0123456789abcdef") != voter.npos) {
     throw invalid("That is not a voter's pseudonym; for an app's user, send user_id instead.");
   }
-  co_return co_await erase_texts(eraser, voter);
+  co_return co_await erase_texts(eraser, traffic, voter);
 }
 
 // One of an app's users, or on the battle page the caller.
 net::Task<net::Response> erase_own(const net::Request& request, const Access& access,
-                                   const Vault& vault, arena::Eraser& eraser) {
+                                   const Vault& vault, arena::Eraser& eraser,
+                                   experiments::Traffic& traffic) {
   const auth::Opener opener = co_await access.opener_of(request);
   std::string voter = opener.name;
   if (opener.is_app) {
@@ -100,20 +108,22 @@ net::Task<net::Response> erase_own(const net::Request& request, const Access& ac
     voter = auth::voter_name(app, body, "user_id");
   }
   access.rates().count_turn(request, opener.viewer, voter);
-  co_return co_await erase_texts(eraser, vault.pseudonym(voter));
+  co_return co_await erase_texts(eraser, traffic, vault.pseudonym(voter));
 }
 
 }  // namespace
 
 void add_vote_routes(net::Router& router, const Access& access, const Settings& settings,
-                     const Vault& vault, store::Database& database, arena::Leaderboard& leaderboard,
-                     arena::Retirer& retirer, arena::Eraser& eraser) {
-  router.add("GET", "/votes", bound(list_votes, access, settings, database, leaderboard));
+                     const Vault& vault, store::Database& database, arena::Insights& insights,
+                     arena::Retirer& retirer, arena::Eraser& eraser,
+                     experiments::Traffic& traffic) {
+  router.add("GET", "/votes", bound(list_votes, access, settings, database, insights));
   router.add("GET", "/voters", bound(list_voters, access, database));
   router.add("POST", "/voters/{voter}/exclude", bound(set_excluded<true>, access, retirer));
   router.add("POST", "/voters/{voter}/include", bound(set_excluded<false>, access, retirer));
-  router.add("POST", "/voters/{voter}/erase", bound(erase_by_pseudonym, access, vault, eraser));
-  router.add("POST", "/voters/erase", bound(erase_own, access, vault, eraser));
+  router.add("POST", "/voters/{voter}/erase",
+             bound(erase_by_pseudonym, access, vault, eraser, traffic));
+  router.add("POST", "/voters/erase", bound(erase_own, access, vault, eraser, traffic));
 }
 
 }  // namespace corral::api

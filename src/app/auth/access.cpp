@@ -143,7 +143,7 @@ std::string voter_name(const Principal& app, const Json& body, const std::string
   std::string name;
   if (user != body.end() && user->is_number_integer()) name = dump_json(*user);
   if (user != body.end() && user->is_string()) name = user->get<std::string>();
-  if (name.empty()) throw invalid(field + " must name the person who votes.");
+  if (name.empty()) throw invalid(field + " must name the person, by a string or a whole number.");
   if (name.size() > kMaxUserIdBytes) {
     throw invalid(concat(field, " is longer than ", kMaxUserIdBytes, " bytes."));
   }

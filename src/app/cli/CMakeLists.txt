@@ -10,15 +10,18 @@ corral_library(cli_rate
 
 corral_library(cli_engine GLUE
   SOURCES model_folder.cpp quantize_command.cpp train_command.cpp worker_command.cpp
+          export_command.cpp vllm_folder.cpp vllm_recipe.cpp
   PUBLIC corral_cli_core
   PRIVATE corral_artifacts corral_checkpoint corral_cli_client corral_engine_cuda
           corral_formats_examples corral_formats_submission corral_worker)
 
 corral_library(cli_client GLUE
   SOURCES admin_commands.cpp api_client.cpp chat_command.cpp decision_commands.cpp demo.cpp
-          export_command.cpp lifecycle_commands.cpp submit_command.cpp view_commands.cpp wait.cpp
+          compare_command.cpp comparison_text.cpp
+          import_command.cpp lifecycle_commands.cpp submit_command.cpp view_commands.cpp wait.cpp
           blend_command.cpp competition_commands.cpp completion.cpp judge_check_command.cpp
-          sweep.cpp
+          event_commands.cpp sweep.cpp submission_body.cpp replay_client.cpp replay_command.cpp
+          experiment_commands.cpp submission_names.cpp
   PUBLIC corral_cli_core
   PRIVATE corral_formats corral_formats_examples corral_formats_submission corral_domain
           corral_net corral_platforms)

@@ -1,10 +1,14 @@
 #include "app/cli/api_client.h"
 
+#include <thread>
+
 #include "app/cli/json_output.h"
+#include "base/clock.h"
 #include "base/net/client.h"
 #include "base/system.h"
 #include "base/text.h"
 #include "domain/settings.h"
+#include "domain/tags.h"
 
 namespace corral::cli {
 
@@ -36,16 +40,34 @@ Json ApiClient::call(const std::string& method, const std::string& path, const J
   return parse_json(reply.body, "The answer from " + url_, kAnyNumberOfValues);
 }
 
+Json ApiClient::get_patiently(const std::string& path, double patience_s) const {
+  for (const Stopwatch silence;; std::this_thread::sleep_for(std::chrono::milliseconds(200))) {
+    try {
+      return get(path);
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::kUnavailable || silence.seconds() >= patience_s) throw;
+    }
+  }
+}
+
 void ApiClient::for_each(const std::string& collection,
-                         const std::function<bool(const Json&)>& take) const {
-  for (std::string path = "/" + collection;;) {
-    const Json page = get(path);
+                         const std::function<bool(const Json&)>& take,
+                         const std::string& filters) const {
+  for (std::string path = concat("/", collection, "?after=");;) {
+    const Json page = get(path + filters);
     for (const Json& item : page.at(collection)) {
       if (!take(item)) return;
     }
     if (page.at("next_after").is_null()) return;
     path = concat("/", collection, "?after=", net::url_encode(cell(page["next_after"])));
   }
+}
+
+std::string tag_query(const Arguments& arguments) {
+  std::string query;
+  for (const std::string& tag : tag_texts(parse_tag_filter(arguments.all("--tag"))))
+    query += "&tag=" + net::url_encode(tag);
+  return query;
 }
 
 std::string model_path(const std::string& id) { return "/models/" + net::url_encode(id); }

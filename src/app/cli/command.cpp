@@ -1,7 +1,11 @@
 #include "app/cli/command.h"
 
+#include <poll.h>
+#include <unistd.h>
+
 #include <CLI/CLI.hpp>
 #include <cmath>
+#include <csignal>
 #include <iostream>
 
 #include "base/error.h"
@@ -14,6 +18,21 @@ namespace {
 // Set after the subcommands are added, which would inherit it.
 std::string examples_footer(const std::vector<std::string>& examples) {
   return "Examples:\n  " + join(examples, "\n  ");
+}
+
+Arguments read_arguments(const Command& command, Arguments::Values values) {
+  for (const Option& option : command.options) {
+    if (option.read == nullptr) continue;
+    for (std::string& value : values.at(split(option.names, ',').back()))
+      value = option.read(value);
+  }
+  return Arguments(std::move(values));
+}
+
+// As when `head` has read enough.
+bool is_output_unwanted() {
+  pollfd output{.fd = STDOUT_FILENO};
+  return ::poll(&output, 1, 0) == 1 && (output.revents & (POLLERR | POLLHUP)) != 0;
 }
 
 void add_command(CLI::App& parent, const Command& command, std::function<void()>& chosen) {
@@ -43,7 +62,7 @@ void add_command(CLI::App& parent, const Command& command, std::function<void()>
     if (chosen) return;
     Arguments::Values values;
     for (const auto& [name, option] : parsed) values[name] = option->results();
-    chosen = [&command, values] { command.run(Arguments(values)); };
+    chosen = [&command, values] { command.run(read_arguments(command, values)); };
   });
 }
 
@@ -83,6 +102,7 @@ std::optional<double> Arguments::number(const std::string& name) const {
 }
 
 int dispatch(const std::vector<Command>& commands, int argc, char** argv) {
+  std::signal(SIGPIPE, SIG_IGN);
   CLI::App app("Corral: a self-hosted arena for chat models.", "corral");
   app.set_version_flag("--version", std::string(version()));
   app.require_subcommand(0, 1);
@@ -96,10 +116,13 @@ int dispatch(const std::vector<Command>& commands, int argc, char** argv) {
     app.parse(argc, argv);
     if (!chosen) throw CLI::CallForHelp();
     chosen();
-    if (!std::cout.flush()) throw internal("Cannot write the output; is the disk full?");
+    if (!std::cout.flush() && !is_output_unwanted())
+      throw internal("Cannot write the output; is the disk full?");
     return 0;
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : 2;
+  } catch (const NotShown& error) {
+    return fail(error.what(), 3);
   } catch (const Error& error) {
     const bool ours =
         error.kind() == ErrorKind::kUnavailable || error.kind() == ErrorKind::kInternal;

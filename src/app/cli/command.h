@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -17,7 +18,8 @@ struct Option {
   std::string names;
   std::string help;
   Kind kind = kValue;
-  std::vector<std::string> choices;  // what a shell offers as its value
+  std::vector<std::string> choices;                   // what a shell offers as its value
+  std::string (*read)(const std::string&) = nullptr;  // turns what was typed into the value
 };
 
 class Arguments {
@@ -34,6 +36,11 @@ class Arguments {
 
  private:
   Values values_;
+};
+
+// What a command was asked to require has not been shown. It exits with 3.
+struct NotShown : std::runtime_error {
+  using std::runtime_error::runtime_error;
 };
 
 struct Command {

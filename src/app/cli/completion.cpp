@@ -95,7 +95,7 @@ Offers offers_for(const Typed& typed, const std::string& begun) {
     }
     offers["--help"] = "Print the options, with examples";
   } else if (const Option* option = typed.next_option()) {
-    if (option->names == kIdOption.names) return submission_offers();
+    if (option->read == find_submission_id) return submission_offers();
     for (const std::string& choice : option->choices) offers[choice] = "";
   } else if (typed.positionals == 0) {
     for (const Command& command : typed.command->subcommands) {

@@ -2,71 +2,29 @@
 
 #include "app/cli/api_client.h"
 #include "app/cli/commands.h"
+#include "app/cli/comparison_text.h"
 #include "app/cli/json_output.h"
-#include "app/cli/table.h"
 #include "base/error.h"
 #include "base/text.h"
 
 namespace corral::cli {
 namespace {
 
-std::string percent(const Json& share) { return fixed(100 * share.get<double>(), 1) + "%"; }
-
-std::string verdict_text(const Json& result) {
-  const std::string a = cell(result["a"]["display_name"]);
-  const std::string b = cell(result["b"]["display_name"]);
-  const Json& chance = result["win_chance"];
-  if (chance.is_null())
-    return concat("Undecided: no chain of votes connects ", a, " and ", b, " yet.");
-  std::string text =
-      concat(a, " beats ", b, " ", percent(chance["value"]), " of the time (95% interval ",
-             percent(chance["lower"]), " to ", percent(chance["upper"]), ").\n");
-  if (result["verdict"] != "undecided")
-    return concat(text, a, " is ", cell(result["verdict"]), ".");
-  if (result["votes_needed"].is_null())
-    return text + "Undecided: they are too close for votes to part.";
-  return concat(text, "Undecided: it needs about ", cell(result["votes_needed"]),
-                " more votes between them.");
-}
-
-void compare(const Arguments& arguments) {
-  const Json result = ApiClient::from_environment().get(
-      concat("/compare?a=", net::url_encode(arguments.text("A")),
-             "&b=", net::url_encode(arguments.text("B", "champion"))));
-  if (print_json_if_asked(arguments, result)) return;
-  struct Line {
-    const char* label;
-    const char* field;
-    int places;
-  };
-  std::vector<std::vector<std::string>> rows{
-      {"", cell(result["a"]["display_name"]), cell(result["b"]["display_name"])}};
-  for (const Line& line : {Line{"Rating", "celo_rating", 0},
-                           {"Controlled for style", "controlled_rating", 0},
-                           {"Battles", "num_battles", 0},
-                           {"Voters", "num_voters", 0},
-                           {"Failed to answer", "num_failures", 0},
-                           {"Family-friendly score", "family_friendly_score", 3},
-                           {"Its standard error", "family_friendly_standard_error", 3},
-                           {"Requests a second at 3.7 s", "throughput_3p7s", 2}}) {
-    std::vector<std::string>& row = rows.emplace_back(1, line.label);
-    for (const char* side : {"a", "b"}) {
-      const Json& value = result[side][line.field];
-      row.push_back(value.is_null() ? "not measured" : fixed(value, line.places));
-    }
+void print_evidence(const Json& evidence) {
+  if (evidence.is_null()) return;
+  if (const auto finding = optional_string(member(evidence, "experiment"), "finding")) {
+    std::cout << printable_line(*finding) << '\n';
   }
-  std::cout << printable(verdict_text(result)) << "\n\n" << format_table(rows);
-  for (const Json& notice : result["notices"])
-    std::cout << '\n' << printable_line(cell(notice)) << '\n';
-  for (const char* side : {"a", "b"}) {
-    if (result[side].contains("version_notice"))
-      std::cout << '\n' << printable_line(cell(result[side]["version_notice"])) << '\n';
-  }
+  if (!evidence.contains("verdict")) return;
+  std::cout << verdict_text(evidence, cell(evidence["a"]["submission_id"]),
+                            cell(evidence["b"]["submission_id"]));
 }
 
 void promote(const Arguments& arguments) {
   const ApiClient api = ApiClient::from_environment();
   if (arguments.has("--rollback")) {
+    if (arguments.has("--note") || arguments.has("--force"))
+      throw invalid("--note and --force go with a promotion, not with --rollback.");
     const Json reply =
         api.call("POST", "/champion/rollback?id=" + net::url_encode(arguments.text("ID")));
     if (print_json_if_asked(arguments, reply)) return;
@@ -74,9 +32,32 @@ void promote(const Arguments& arguments) {
     return;
   }
   if (!arguments.has("ID")) throw invalid("Name the submission to promote, or give --rollback.");
-  const Json reply = api.call("POST", model_path(arguments.text("ID")) + "/promote");
-  if (!print_json_if_asked(arguments, reply))
-    std::cout << arguments.text("ID") << " is the champion\n";
+  const Json reply =
+      api.call("POST", model_path(arguments.text("ID")) + "/promote",
+               {{"note", arguments.text("--note")}, {"force", arguments.has("--force")}});
+  if (print_json_if_asked(arguments, reply)) return;
+  std::cout << cell(reply["submission_id"]) << " is the champion\n";
+  print_evidence(member(reply, "evidence"));
+}
+
+void promotions(const Arguments& arguments) {
+  const Json listed = ApiClient::from_environment()
+                          .get("/promotions?id=" + net::url_encode(arguments.text("ID")))
+                          .at("promotions");
+  if (print_json_if_asked(arguments, listed)) return;
+  if (listed.empty()) std::cout << "There has been no promotion.\n";
+  for (const char* separator = ""; const Json& one : listed) {
+    const std::string admin = one["promoted_by"];
+    std::cout << std::exchange(separator, "\n")
+              << printable_line(concat(cell(one["timestamp"]), "  ", cell(one["submission_id"]),
+                                       admin.empty() ? "" : ", by " + admin,
+                                       one["forced"] == true ? ", forced" : "",
+                                       one["rolled_back"].is_null() ? "" : ", rolled back"))
+              << '\n';
+    if (const std::string note = one["note"]; !note.empty())
+      std::cout << "Note: " << printable_line(note) << '\n';
+    print_evidence(one["evidence"]);
+  }
 }
 
 void retire(const Arguments& arguments) {
@@ -95,20 +76,21 @@ void retire(const Arguments& arguments) {
 
 std::vector<Command> decision_commands() {
   return {
-      {.name = "compare",
-       .summary = "Say whether one submission is better than another",
-       .options = {{"A", "A submission's id", Option::kRequired},
-                   {"B", "Another's; the champion by default"},
-                   kJsonOption},
-       .examples = {"corral compare me-model_v2 me-model_v1"},
-       .run = compare},
+      compare_command(),
       {.name = "promote",
        .summary = "Make a submission the protected champion (admin)",
-       .options = {{"ID", "A deployed submission's id"},
+       .options = {submission_option("ID", "A deployed submission's id"),
+                   {"--note", "Why; it is stored with the comparison"},
+                   {"--force", "Even if it is proved worse than the champion", Option::kFlag},
                    {"--rollback", "Undo the last promotion", Option::kFlag},
                    kJsonOption},
        .examples = {"corral promote me-model_v2", "corral promote --rollback"},
        .run = promote},
+      {.name = "promotions",
+       .summary = "List the promotions, with their notes and evidence (admin)",
+       .options = {submission_option("ID", "Only this submission's"), kJsonOption},
+       .examples = {"corral promotions"},
+       .run = promotions},
       {.name = "retire",
        .summary = "Apply the retirement rule now (admin)",
        .options = {{"--dry-run", "Only say what would happen", Option::kFlag}, kJsonOption},

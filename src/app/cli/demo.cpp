@@ -3,21 +3,21 @@
 #include <iostream>
 
 #include "app/cli/wait.h"
-#include "base/text.h"
 
 namespace corral::cli {
 namespace {
 
-constexpr const char* kDemoRepo = "HuggingFaceTB/SmolLM2-135M-Instruct";
-
 struct Entrant {
   const char* name;
-  const char* formatter;
-  double temperature;
+  const char* repo;
 };
 
-constexpr Entrant kEntrants[] = {{"smol-chatml-0.7", "chat_template", 0.7},
-                                 {"smol-pygmalion-1.0", "pygmalion", 1.0}};
+constexpr Entrant kEntrants[] = {{"smol-135m", "HuggingFaceTB/SmolLM2-135M-Instruct"},
+                                 {"smol-360m", "HuggingFaceTB/SmolLM2-360M-Instruct"}};
+
+// Models this small ramble at the default temperature, and repeat themselves at a low one.
+constexpr double kTemperature = 0.7;
+constexpr double kRepetitionPenalty = 1.1;
 
 std::string submit_or_revive(const ApiClient& api, const Entrant& entrant) {
   const Json board = api.get("/latest_leaderboard");
@@ -27,10 +27,10 @@ std::string submit_or_revive(const ApiClient& api, const Entrant& entrant) {
     api.call("POST", model_path(id) + "/redeploy");
     return row["status"] == "deployed" || row["status"] == "protected" ? "" : id;
   }
-  const Json body = {{"model_repo", kDemoRepo},
+  const Json body = {{"model_repo", entrant.repo},
                      {"model_name", entrant.name},
-                     {"formatter", entrant.formatter},
-                     {"generation_params", {{"temperature", entrant.temperature}}}};
+                     {"generation_params",
+                      {{"temperature", kTemperature}, {"repetition_penalty", kRepetitionPenalty}}}};
   return api.call("POST", "/models/submit", body).at("submission_id");
 }
 
@@ -38,18 +38,21 @@ std::string submit_or_revive(const ApiClient& api, const Entrant& entrant) {
 
 void deploy_demo(const ApiClient& api) {
   for (const Entrant& entrant : kEntrants) {
-    std::cout << "\n"
-              << entrant.name << ": " << kDemoRepo << ", formatter " << entrant.formatter
-              << ", temperature " << fixed(entrant.temperature, 1) << '\n'
-              << std::flush;
+    std::cout << "\n" << entrant.name << ": " << entrant.repo << '\n' << std::flush;
     const std::string awaited = submit_or_revive(api, entrant);
     if (!awaited.empty()) wait_until_deployed(api, awaited, 0);
     std::cout << (awaited.empty() ? "  Deployed in an earlier run.\n"
                                   : "  Deployed as " + awaited + ".\n");
   }
-  std::cout << "\nBoth models are deployed. Chat and vote at\n\n  " << api.url()
-            << "/ui/battle\n\nCtrl-C stops the server; your votes are kept.\n"
-            << std::flush;
+  std::cout << "\nBoth models are deployed. Chat and vote at\n\n  " << api.url() << R"(/ui/battle
+
+Then try these in another terminal, with CORRAL_KEY set to your admin key:
+
+  corral compare smol-135m smol-360m
+  corral submit HuggingFaceTB/SmolLM2-1.7B-Instruct --wait
+
+Ctrl-C stops the server; your votes are kept.
+)" << std::flush;
 }
 
 }  // namespace corral::cli

@@ -4,7 +4,7 @@
 
 namespace corral::cli {
 
-// Deploys the demo's two submissions, or brings back those of an earlier run, and says where to
+// Deploys the demo's two models, or brings back those of an earlier run, and says where to
 // vote. It casts no vote.
 void deploy_demo(const ApiClient& api);
 

@@ -4,6 +4,7 @@
 #include "app/cli/api_client.h"
 #include "app/cli/commands.h"
 #include "app/cli/json_output.h"
+#include "app/cli/replay_client.h"
 #include "app/cli/table.h"
 #include "app/formats/example_files.h"
 #include "base/text.h"
@@ -76,17 +77,20 @@ void print_judge_report(const Json& report) {
             << percent("unsafe_precision") << " of those that it flags are unsafe.\n";
 }
 
-void check_judge(const Arguments& arguments) {
-  const auto limit = arguments.integer("--sample", 1, 1'000'000'000);
+void check_safety_judge(const Arguments& arguments) {
+  if (!arguments.has("FILE")) {
+    throw invalid("Give a FILE of labelled replies, or name a pairwise judge with --judge.");
+  }
+  for (const std::string flag : {"--rubric", "--dry-run"}) {
+    if (arguments.has(flag)) throw invalid(flag + " needs --judge.");
+  }
   const std::vector<training::LabelledReply> examples =
-      formats::read_labelled_replies(arguments.text("FILE"));
-  const std::size_t count =
-      std::min<std::size_t>(examples.size(), limit.value_or(std::ssize(examples)));
+      sample_of(formats::read_labelled_replies(arguments.text("FILE")), arguments);
+  const std::size_t count = examples.size();
   const ApiClient api = ApiClient::from_environment();
   JudgeTally tally;
   for (std::size_t i = 0; i < count; ++i) {
-    // Evenly spread, since such files are often sorted by label or topic.
-    const training::LabelledReply& example = examples[i * examples.size() / count];
+    const training::LabelledReply& example = examples[i];
     Json body = conversation_json(example.conversation);
     body["reply"] = example.reply;
     const Json verdict = api.call("POST", "/judge", body);
@@ -98,17 +102,43 @@ void check_judge(const Arguments& arguments) {
   if (!print_json_if_asked(arguments, report)) print_judge_report(report);
 }
 
+void check_pairwise_judge(const Arguments& arguments) {
+  constexpr int kDefaultVotes = 200;
+  Json body = Json::object();
+  std::vector<Json> pairs;
+  if (arguments.has("FILE")) {
+    for (const auto& one :
+         sample_of(formats::read_preferences(arguments.text("FILE")), arguments)) {
+      Json& pair = pairs.emplace_back(conversation_json(one.conversation));
+      pair["conversation_id"] = one.conversation_id;
+      pair["chosen"] = one.chosen;
+      pair["rejected"] = one.rejected;
+    }
+  } else {
+    body["sample"] = arguments.integer("--sample", 1, INT_MAX).value_or(kDefaultVotes);
+  }
+  run_replay(arguments, "/judge_checks", {}, pairs, body);
+}
+
 }  // namespace
 
 Command judge_check_command() {
   return {.name = "judge-check",
-          .summary = "Measure the server's safety judge on labelled replies (admin)",
-          .options = {{"FILE", "Labelled replies: JSON, JSON Lines, CSV or TSV", Option::kRequired},
-                      {"--sample", "Use only this many, spread over the file"},
+          .summary = "Measure a pairwise judge, or the server's safety judge, against labels",
+          .options = {{"FILE",
+                       "Labelled replies or, with --judge, pairs: JSON, JSON Lines, CSV or TSV"},
+                      {"--judge", "A pairwise judge. With no FILE, it meets the arena's votes"},
+                      kRubricOption,
+                      {"--sample",
+                       "Use only this many, spread over the file; of votes, 200 by default"},
+                      kEstimateOption,
                       kJsonOption},
-          .examples = {"corral judge-check labelled.jsonl",
+          .examples = {"corral judge-check --judge my-judge_v1",
+                       "corral judge-check pairs.jsonl --judge ./my-reward",
                        "corral judge-check labelled.csv --sample 200 --json"},
-          .run = check_judge};
+          .run = [](const Arguments& arguments) {
+            (arguments.has("--judge") ? check_pairwise_judge : check_safety_judge)(arguments);
+          }};
 }
 
 }  // namespace corral::cli

@@ -21,7 +21,8 @@ Command lifecycle_command(const std::string& name, const std::string& summary, b
       reply["status"] = wait_until_deployed(api, id)["status"];
     }
     if (print_json_if_asked(arguments, reply)) return;
-    std::cout << id << " is " << required_string(reply, "status") << '\n';
+    std::cout << id << " is " << (name == "release" ? "released, and " : "")
+              << required_string(reply, "status") << '\n';
   };
   return command;
 }
@@ -89,6 +90,7 @@ std::vector<Command> lifecycle_commands() {
   return {
       lifecycle_command("deactivate", "Take a submission out of battles; its files stay", false),
       lifecycle_command("redeploy", "Bring back an inactive, torn down or failed submission", true),
+      lifecycle_command("release", "Let a staged submission meet voters", false),
       lifecycle_command("protect", "Keep a submission deployed (admin)", true),
       lifecycle_command("unprotect", "Make a protected submission an ordinary one (admin)", false),
       teardown_command(),

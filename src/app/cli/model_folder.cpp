@@ -11,6 +11,17 @@
 namespace corral::cli {
 namespace {
 
+net::Task<> download_to_cache(artifacts::Hub& hub, const Source& source, fs::path& folder) {
+  folder = artifacts::user_cache_folder() / "corral" / artifacts::artifact_id(source, "source");
+  fs::create_directories(folder);
+  File lock(folder / ".lock", File::Mode::kAppend);
+  while (!lock.try_lock()) co_await net::sleep(0.2);
+  std::cerr << "Using " << human_bytes(source.bytes()) << " of " << source.location << " in "
+            << folder.string() << '\n';
+  co_await artifacts::download(hub, source, folder, artifacts::hub_cache(),
+                               [](std::uint64_t, const SourceFile&) {});
+}
+
 net::Task<> fetch_into_cache(net::Executor executor, RepoName name, fs::path& folder) {
   net::Client client(executor);
   artifacts::Hub hub(client, {artifacts::hub_endpoint(), artifacts::operator_hub_token()});
@@ -23,15 +34,7 @@ net::Task<> fetch_into_cache(net::Executor executor, RepoName name, fs::path& fo
   }
   checkpoint::summarize(found.config, found.weight_bytes);  // refuses before the weights move
 
-  folder =
-      artifacts::user_cache_folder() / "corral" / artifacts::artifact_id(found.source, "source");
-  fs::create_directories(folder);
-  File lock(folder / ".lock", File::Mode::kAppend);
-  while (!lock.try_lock()) co_await net::sleep(0.2);
-  std::cerr << "Using " << human_bytes(found.source.bytes()) << " of " << name.repo << " in "
-            << folder.string() << '\n';
-  co_await artifacts::download(hub, found.source, folder, artifacts::hub_cache(),
-                               [](std::uint64_t, const SourceFile&) {});
+  co_await download_to_cache(hub, found.source, folder);
 }
 
 }  // namespace
@@ -44,6 +47,16 @@ fs::path model_folder(const std::string& name) {
   fs::path folder;
   net::run([&](net::Executor executor) {
     return fetch_into_cache(std::move(executor), parse_repo_name(name, "The model"), folder);
+  });
+  return folder;
+}
+
+fs::path cached_download(const Source& source) {
+  fs::path folder;
+  net::run([&](net::Executor executor) -> net::Task<> {
+    net::Client client(executor);
+    artifacts::Hub hub(client, {artifacts::hub_endpoint(), artifacts::operator_hub_token()});
+    co_await download_to_cache(hub, source, folder);
   });
   return folder;
 }

@@ -5,6 +5,7 @@
 
 #include "app/cli/command.h"
 #include "base/files.h"
+#include "domain/source.h"
 #include "inference/checkpoint/load.h"
 
 namespace corral::cli {
@@ -12,6 +13,9 @@ namespace corral::cli {
 // `name` if it is a folder. Otherwise it is a Hub repo, whose needed files are downloaded, once, to
 // the user's cache folder.
 fs::path model_folder(const std::string& name);
+
+// The same for exactly these files of a Hub repo.
+fs::path cached_download(const Source& source);
 
 inline const Option kEngineQuantizationOption{
     "--quantization",

@@ -105,7 +105,7 @@ std::string ratings_as_tables(const Ratings& ratings) {
 }
 
 // What is legal, but would surprise someone who reads only the ratings.
-void print_notes(double against_itself, std::size_t voters, const Ratings& ratings) {
+void print_notes(const formats::VoteFile& file, std::size_t voters, const Ratings& ratings) {
   const auto note = [](const std::string& text) {
     std::cerr << "corral: " << printable(text) << '\n';
   };
@@ -113,9 +113,7 @@ void print_notes(double against_itself, std::size_t voters, const Ratings& ratin
     note(voters == 1 ? "These ratings are one person's; others may disagree."
                      : "These ratings are mostly a few people's; others may disagree.");
   }
-  if (against_itself > 0) {
-    note(concat("Left out votes in which a model met itself: ", fixed(against_itself, 0), "."));
-  }
+  for (const std::string& text : file.notes) note(text);
   std::map<std::string, std::string> spellings;
   for (const ModelRating& model : ratings.models()) {
     const auto [first, is_new] = spellings.emplace(ascii_lower(model.model), model.model);
@@ -137,9 +135,11 @@ void run_rate(const Arguments& arguments) {
   const Ratings ratings(votes, options);
   if (votes.models.empty()) {
     throw invalid(concat(path.filename().string(), " has no votes between two different models",
-                         selection.from_ms || selection.to_ms ? " within these dates." : "."));
+                         selection.tags.empty() ? "" : " with these tags",
+                         selection.from_ms || selection.to_ms ? " within these dates." : ".",
+                         file.notes.empty() ? "" : " ", join(file.notes, " ")));
   }
-  print_notes(file.against_itself, votes.voters, ratings);
+  print_notes(file, votes.voters, ratings);
   std::cout << (arguments.has("--json")  ? ratings_as_json(ratings)
                 : arguments.has("--csv") ? ratings_as_csv(ratings)
                                          : ratings_as_tables(ratings));
@@ -152,7 +152,9 @@ Command rate_command() {
       .name = "rate",
       .summary = "Rate the models in a vote file, with no server",
       .options =
-          {{"FILE", "CSV, TSV, JSON or JSON Lines, with model_a, model_b and winner",
+          {{"FILE",
+            "Votes with model_a, model_b and winner, or as FastChat, MT-Bench, AlpacaEval or Open "
+            "WebUI writes them",
             Option::kRequired},
            {"--json", "Print JSON", Option::kFlag},
            {"--csv", "Print CSV", Option::kFlag},
@@ -165,6 +167,9 @@ Command rate_command() {
            {"--exclude-voter", "Leave out this voter's votes; may be repeated", Option::kRepeated},
            {"--start-date", "Only votes from this UTC date, or ISO 8601 time, on"},
            {"--end-date", "Only votes up to the end of this UTC date, or before this time"},
+           {"--tag",
+            "NAME:VALUE: only votes with this tag, or this value in that column; may be repeated",
+            Option::kRepeated},
            {"--style-control", "Fit what length and markdown are worth, and leave it out",
             Option::kFlag},
            {"--first-shown", "Fit the advantage of being model_a, and leave it out",

@@ -3,6 +3,7 @@
 #include "arena/rating/anchor.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "domain/tags.h"
 #include "domain/time.h"
 
 namespace corral::cli {
@@ -47,6 +48,7 @@ formats::VoteSelection vote_selection(const Arguments& arguments) {
   if (selection.to_ms && selection.from_ms >= selection.to_ms) {
     throw invalid("--start-date must be before --end-date.");
   }
+  selection.tags = parse_tag_filter(arguments.all("--tag"));
   return selection;
 }
 

@@ -5,12 +5,21 @@
 
 #include <boost/asio/this_coro.hpp>
 
+#include "app/api/event_routes.h"
+#include "app/api/filters.h"
+#include "app/api/import_routes.h"
 #include "app/api/metrics.h"
+#include "app/api/replay_routes.h"
 #include "app/api/routes.h"
 #include "app/auth/screen.h"
 #include "app/cli/backing.h"
 #include "app/cli/safety_files.h"
 #include "app/web/pages.h"
+#include "arena/events/feed.h"
+#include "arena/events/sender.h"
+#include "arena/experiments/watcher.h"
+#include "arena/leaderboard/verdicts.h"
+#include "arena/replay/runner.h"
 #include "arena/safety/scorer.h"
 #include "base/log.h"
 #include "base/net/server.h"
@@ -48,16 +57,21 @@ class Application {
                                insights_);
     api::add_chat_routes(router_, access_, settings, directory_, replier_, judge_);
     api::add_battle_routes(router_, access_, settings, directory_, battles_);
-    api::add_rating_routes(router_, access_, records_, insights_, commands_, retirer_);
-    api::add_vote_routes(router_, access_, settings, vault_, database_, leaderboard_, retirer_,
-                         eraser_);
+    api::add_rating_routes(router_, access_, records_, insights_, retirer_);
+    api::add_promotion_routes(router_, access_, records_, commands_);
+    api::add_vote_routes(router_, access_, settings, vault_, database_, insights_, retirer_,
+                         eraser_, traffic_);
+    api::add_import_routes(router_, access_, vault_, database_, uploads_, importer_);
     api::add_competition_routes(router_, access_, records_, database_, insights_);
-    api::add_feedback_routes(router_, access_, directory_, database_, battles_);
-    api::add_openai_routes(router_, access_, settings, directory_, replier_, battles_);
+    api::add_feedback_routes(router_, access_, directory_, database_, battles_, traffic_);
+    api::add_openai_routes(router_, access_, settings, directory_, replier_, battles_, traffic_);
+    api::add_replay_routes(router_, access_, directory_, uploads_, replays_, eraser_);
+    api::add_experiment_routes(router_, access_, settings, directory_, traffic_);
+    api::add_event_routes(router_, access_, directory_);
     api::add_training_routes(router_, access_, database_);
     web::add_pages(router_, access_, settings, directory_, details_, insights_, database_, keys_,
                    catalog_, replier_);
-    metrics_.emplace(router_, access_, settings, database_, battles_, workers_);
+    metrics_.emplace(router_, access_, records_, battles_, workers_);
   }
 
   net::Task<> run(const std::vector<std::string>& admin_keys,
@@ -78,7 +92,14 @@ class Application {
     background_.spawn(reply_counter_.run());
     background_.spawn(leaderboard_.run());
     background_.spawn(retirer_.run());
+    background_.spawn(verdict_watch_.run());
+    background_.spawn(event_logger_.run());
+    background_.spawn(webhook_sender_.run());
     background_.spawn(eraser_.run());
+    background_.spawn(replay_runner_.run());
+    background_.spawn(traffic_.run());
+    background_.spawn(experiment_watcher_.run());
+    background_.spawn(uploads_.run());
 
     std::vector<net::Task<>> tasks;
     tasks.push_back(net::race(until_signalled(), serve()));
@@ -100,6 +121,7 @@ class Application {
 
   net::Task<> stop_background() {
     co_await reply_counter_.catch_up();
+    co_await traffic_.catch_up();
     co_await background_.stop();
   }
 
@@ -116,6 +138,7 @@ class Application {
 
   net::Task<net::Response> handle(net::Request& request) {
     auth::screen_request(settings_, request);
+    api::refuse_undocumented_parameters(router_, request);
     net::Response response = co_await router_.handle(request);
     auth::add_safety_headers(response);
     co_return response;
@@ -171,16 +194,24 @@ class Application {
   arena::Insights insights_{executor_, database_, leaderboard_, champion_};
   arena::Battles battles_{executor_, settings_,    database_, vault_,
                           replier_,  leaderboard_, champion_};
-  arena::Retirer retirer_{executor_, settings_, host_.memory_bytes, lease_, leaderboard_,
-                          champion_, wake_};
+  arena::Retirer retirer_{executor_, settings_, host_, lease_, leaderboard_, champion_, wake_};
+  arena::VerdictWatch verdict_watch_{executor_, settings_, lease_, leaderboard_};
+  events::Logger event_logger_{executor_, lease_};
+  events::Sender webhook_sender_{executor_, lease_, vault_, client_};
   arena::Eraser eraser_{executor_, settings_, database_, lease_, data_ / "corral.db"};
+  experiments::Traffic traffic_{executor_, settings_, vault_, database_};
+  experiments::Watcher experiment_watcher_{executor_, lease_};
+  replay::Runner replay_runner_{executor_, lease_, {database_, resolver_, tools_, wake_}};
+  replay::Replays replays_{database_, [this] { replay_runner_.wake(); }};
+  arena::Importer importer_{executor_, database_, leaderboard_};
+  api::Uploads uploads_{executor_, data_ / "uploads"};
 
   auth::Keys keys_{database_};
   auth::Sessions sessions_{database_};
   auth::Access access_{settings_, vault_, keys_, sessions_, rates_};
   api::Directory directory_{vault_, database_, champion_, insights_};
-  api::Records records_{settings_, host_, directory_, scorer_, profiler_};
-  api::Details details_{database_, reconciler_, reply_counter_, leaderboard_, records_};
+  api::Records records_{settings_, host_, directory_, scorer_, profiler_, reply_counter_};
+  api::Details details_{database_, reconciler_, leaderboard_, records_};
   net::Router router_;
   std::optional<api::Metrics> metrics_;
   net::TaskGroup background_{executor_};

@@ -69,6 +69,11 @@ void print_settings(const Arguments& arguments) {
   if (!settings.arena.anchor.empty()) rating::parse_anchor(settings.arena.anchor, "arena.anchor");
   const auth::ClientAddresses addresses(settings.server.trusted_proxies);
   if (!settings.database.url.empty()) settings.database.url = "(hidden: it may hold a password)";
+  platforms::check_settings(settings);
+  for (auto& platform : settings.platforms) {
+    for (std::string& variable : platform.second.environment)
+      variable = variable.substr(0, variable.find('=')) + "=(hidden)";
+  }
   const Json tables = settings_json(settings);
   if (print_json_if_asked(arguments, tables)) return;
   std::vector<std::vector<std::string>> rows{{"KEY", "VALUE"}};
@@ -150,7 +155,7 @@ std::vector<Command> server_commands() {
       kJsonOption};
   return {
       {.name = "demo",
-       .summary = "Run the server with two real submissions, ready for your votes",
+       .summary = "Run the server with two real models, ready for your votes",
        .options = options,
        .examples = {"corral demo --port 8701"},
        .run = demo},

@@ -3,11 +3,11 @@
 
 #include "app/cli/commands.h"
 #include "app/cli/json_output.h"
+#include "app/cli/submission_body.h"
 #include "app/cli/sweep.h"
 #include "app/cli/wait.h"
 #include "app/formats/submission_file.h"
 #include "base/error.h"
-#include "base/files.h"
 #include "base/system.h"
 #include "base/text.h"
 #include "fleet/platforms/platform.h"
@@ -50,6 +50,7 @@ const FieldFlag kObjectFlags[] = {
      "JSON: variables for the template, such as {\"enable_thinking\": true}"},
     {"extra_body",
      "For remote, JSON: more fields to send, such as {\"reasoning_effort\": \"low\"}"},
+    {"price", "JSON: what a million tokens cost, such as {\"input\": 0.4, \"output\": 1.6}"},
 };
 
 const FieldFlag kNumberFlags[] = {
@@ -76,24 +77,6 @@ std::string flag_for(const FieldFlag& flag) {
   std::string name = concat("--", flag.field);
   std::ranges::replace(name, '_', '-');
   return name;
-}
-
-// The server resolves no path against this shell's directory.
-std::string repo_or_absolute(const std::string& name) {
-  std::error_code unreadable;
-  if (!fs::is_directory(name, unreadable) && !name.starts_with('.')) return name;
-  return fs::absolute(name).lexically_normal();
-}
-
-Json body_from(const std::string& source) {
-  std::error_code unreadable;
-  const std::string extension = ascii_lower(fs::path(source).extension().string());
-  const bool named_as_file =
-      extension == ".json" || extension == ".toml" || extension == ".txt" || extension == ".html";
-  if (!fs::is_directory(source, unreadable) && (named_as_file || fs::exists(source, unreadable))) {
-    return formats::read_submission_file(source);
-  }
-  return {{"model_repo", source}};
 }
 
 std::string with_escapes_read(std::string word) {
@@ -133,14 +116,13 @@ void apply_flags(const Arguments& arguments, Json& body) {
     if (const auto number = arguments.number(flag_for(flag))) params[flag.field] = *number;
   }
   for (const std::string& word : arguments.all("--stop")) {
-    params["stopping_words"].push_back(with_escapes_read(word));
+    Json& words = params["stopping_words"];
+    if (word.empty()) words = Json::array();
+    if (!word.empty()) words.push_back(with_escapes_read(word));
   }
   override_params(params, body);
-  for (const std::string field : {"model_repo", "tokenizer_repo", "reward_repo"}) {
-    if (field == "model_repo" && body.value("platform", Json()) == "remote")
-      continue;  // only a name
-    if (body.value(field, Json()).is_string()) body[field] = repo_or_absolute(body[field]);
-  }
+  if (arguments.has("--staged")) body["staged"] = true;
+  make_folders_absolute(body);
 }
 
 std::vector<SweepPoint> points_to_submit(const Arguments& arguments) {
@@ -180,7 +162,7 @@ void check_sweep(const ApiClient& api, const std::vector<SweepPoint>& points, co
 }
 
 void submit(const Arguments& arguments) {
-  Json body = body_from(arguments.text("REPO_OR_FILE"));
+  Json body = submission_body(arguments.text("REPO_OR_FILE"));
   apply_flags(arguments, body);
   const std::vector<SweepPoint> points = points_to_submit(arguments);
   const bool is_sweep = arguments.has("--sweep");
@@ -214,6 +196,7 @@ Command submit_command() {
                    Option::kRequired},
                   {"--sweep", "NAME=VALUE,VALUE: a submission for each; repeat it for a grid",
                    Option::kRepeated},
+                  kStagedOption,
                   kWaitOption,
                   kJsonOption},
       .examples = {"corral submit HuggingFaceTB/SmolLM2-135M-Instruct --temperature 0.8 --wait",
@@ -231,7 +214,8 @@ Command submit_command() {
   for (const FieldFlag& flag : kObjectFlags) command.options.push_back({flag_for(flag), flag.help});
   for (const FieldFlag& flag : kNumberFlags) command.options.push_back({flag_for(flag), flag.help});
   command.options.push_back(
-      {"--stop", "A stopping word, once for each; \\n is a line break", Option::kRepeated});
+      {"--stop", "A stopping word, once for each; \\n is a line break, and '' clears the list",
+       Option::kRepeated});
   for (const FieldFlag& flag : kSecretFlags) {
     command.options.push_back({flag_for(flag) + "-env", flag.help});
   }

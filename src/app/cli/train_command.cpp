@@ -93,10 +93,12 @@ void train_on(const Arguments& arguments, std::vector<Example> (*gather)(const A
 std::vector<training::Preference> gather_preferences(const Arguments& arguments) {
   if (arguments.has("FILE")) return formats::read_preferences(arguments.text("FILE"));
   std::vector<training::Preference> preferences;
-  ApiClient::from_environment().for_each("preferences", [&](const Json& record) {
-    preferences.push_back(formats::parse_preference(record));
-    return true;
-  });
+  for (const char* collection : {"preferences", "behaviour_pairs"}) {
+    ApiClient::from_environment().for_each(collection, [&](const Json& record) {
+      preferences.push_back(formats::parse_preference(record));
+      return true;
+    });
+  }
   return preferences;
 }
 

@@ -1,5 +1,8 @@
+#include <cmath>
+#include <iomanip>
 #include <iostream>
 #include <set>
+#include <sstream>
 #include <thread>
 
 #include "app/cli/api_client.h"
@@ -18,11 +21,50 @@ std::string rounded(const Json& value, int places) {
 }
 
 void list(const Arguments& arguments) {
-  const Json statuses = ApiClient::from_environment().get("/models/");
-  if (print_json_if_asked(arguments, statuses)) return;
-  Rows rows{{"ID", "STATUS"}};
-  for (const auto& item : statuses.items()) rows.push_back({item.key(), cell(item.value())});
-  std::cout << format_table(rows);
+  const ApiClient api = ApiClient::from_environment();
+  const Json own = api.get(arguments.has("--json") ? "/models" : "/models?details=true");
+  if (print_json_if_asked(arguments, own)) return;
+  Rows rows{{"ID", "NAME", "SIZE", "STATUS", "RATING"}};
+  for (const auto& [id, about] : own.items()) {
+    rows.push_back({id, cell(about["name"]), cell(about["model_size"]), cell(about["status"]),
+                    rounded(about["celo_rating"], 0)});
+  }
+  std::cout << format_table(rows, {"SIZE"});
+}
+
+// A fraction to four digits, which is more than any measurement here has.
+std::string brief(const Json& value) {
+  if (!value.is_number_float()) return dump_json(value);
+  const double number = value;
+  if (std::abs(number) >= 1000) return fixed(number, 0);
+  std::ostringstream text;
+  text << std::setprecision(4) << number;
+  return text.str();
+}
+
+// What a developer looks for first.
+Rows summary_of(const Json& record) {
+  const Json unmeasured = record.value("not_measured", Json::object());
+  const auto figure = [&](const char* field, int places, const std::string& after) {
+    if (!record.at(field).is_null()) return rounded(record[field], places) + after;
+    return "not measured: " + unmeasured.value(field, "there is no figure");
+  };
+  const Json& size = record.at("model_size");
+  std::string status = cell(record.at("status"));
+  if (const Json& reason = member(record, "status_reason"); reason.is_string())
+    status += ": " + cell(reason);
+  return {
+      {"Submission", cell(record.at("submission_id"))},
+      {"Model", concat(cell(record.at("model_repo")), size.is_null() ? "" : ", " + cell(size), ", ",
+                       cell(record.at("platform")))},
+      {"Status", status},
+      {"Rating", figure("celo_rating", 0,
+                        concat(" (", rounded(record.at("rating_lower"), 0), " to ",
+                               rounded(record.at("rating_upper"), 0), "), from ",
+                               cell(record.at("num_battles")), " battles and ",
+                               cell(record.at("num_voters")), " voters"))},
+      {"Safety", figure("family_friendly_score", 2, " of replies are family-friendly")},
+      {"Throughput", figure("throughput_3p7s", 2, " requests a second, at a latency of 3.7 s")}};
 }
 
 std::string latency_table(const Json& latencies) {
@@ -59,14 +101,15 @@ void show(const Arguments& arguments) {
     if (shown_elsewhere.contains(field) || (field == "latencies" && value.is_array())) continue;
     if (value.is_object()) {
       for (const auto& part : value.items()) {
-        rows.push_back({concat(field, ".", part.key()), dump_json(part.value())});
+        rows.push_back({concat(field, ".", part.key()), brief(part.value())});
       }
     } else {
       const std::string reason = unmeasured.value(field, "");
-      rows.push_back({field, reason.empty() ? cell(value) : "- (" + reason + ")"});
+      const std::string shown = value.is_number() ? brief(value) : cell(value);
+      rows.push_back({field, reason.empty() ? shown : "- (" + reason + ")"});
     }
   }
-  std::cout << format_table(rows);
+  std::cout << format_table(summary_of(record)) << '\n' << format_table(rows);
   if (const Json latencies = record.value("latencies", Json()); latencies.is_array()) {
     std::cout << '\n' << latency_table(latencies);
   }
@@ -88,8 +131,7 @@ void logs(const Arguments& arguments) {
           concat(cell(line["timestamp"]), " ", cell(line["level"]), " ", cell(line["entry"]));
       std::cout << (arguments.has("--json") ? dump_json(line) : printable(text)) << '\n';
     }
-    std::cout.flush();
-    if (!follow || record["stage"].is_null()) return;
+    if (!std::cout.flush() || !follow || record["stage"].is_null()) return;
   }
 }
 
@@ -102,7 +144,7 @@ Json lone_latency(const Json& record) {
 void leaderboard(const Arguments& arguments) {
   const Json board = ApiClient::from_environment().get(
       concat("/latest_leaderboard?start_date=", net::url_encode(arguments.text("--start-date")),
-             "&end_date=", net::url_encode(arguments.text("--end-date"))));
+             "&end_date=", net::url_encode(arguments.text("--end-date")), tag_query(arguments)));
   const Json& records = board.at("leaderboard_rows");
   if (print_json_if_asked(arguments, records)) return;
   Rows rows{{"RANK", "MODEL", "RATING", "95% INTERVAL", "CONTROLLED", "WIN RATIO", "BATTLES",
@@ -123,7 +165,7 @@ void leaderboard(const Arguments& arguments) {
          cell(row["num_battles"]), cell(row["num_voters"]),
          rounded(row["family_friendly_score"], 2), rounded(row["throughput_3p7s"], 2),
          rounded(lone_latency(row), 2), cell(row.value("reward_model", Json())),
-         cell(row["status"]) +
+         cell(row[row["platform"] == "imported" ? "platform" : "status"]) +
              (is_rated && row["submission_id"] == board["champion"] ? ", champion" : "")});
   }
   std::cout << format_table(rows, {"CONTROLLED", "REWARD MODEL", "LATENCY S", "WIN RATIO", "VOTERS",
@@ -155,6 +197,7 @@ std::vector<Command> view_commands() {
        .summary = "Print the ratings",
        .options = {{"--start-date", "Count votes from this day on (UTC)"},
                    {"--end-date", "Count votes up to and on this day"},
+                   kTagOption,
                    kJsonOption},
        .examples = {"corral leaderboard --start-date 2026-01-01"},
        .run = leaderboard},

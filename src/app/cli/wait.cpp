@@ -5,7 +5,6 @@
 #include <thread>
 
 #include "app/cli/terminal.h"
-#include "base/clock.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "domain/status.h"
@@ -40,15 +39,8 @@ bool is_worth_showing(const Json& record, const Json& line, std::size_t number) 
 Json wait_until_deployed(const ApiClient& api, const std::string& id, double patience_s) {
   const ProgressLine progress;
   std::size_t seen = 0;
-  for (Stopwatch silence;; std::this_thread::sleep_for(std::chrono::milliseconds(200))) {
-    Json record;
-    try {
-      record = api.get(concat(model_path(id), "?logs_after=", seen));
-    } catch (const Error& error) {
-      if (error.kind() != ErrorKind::kUnavailable || silence.seconds() >= patience_s) throw;
-      continue;
-    }
-    silence = {};
+  for (;; std::this_thread::sleep_for(std::chrono::milliseconds(200))) {
+    Json record = api.get_patiently(concat(model_path(id), "?logs_after=", seen), patience_s);
     std::vector<std::string> lines;
     for (const Json& line : record["logs"]) {
       if (is_worth_showing(record, line, ++seen)) lines.push_back(line["entry"]);

@@ -8,7 +8,7 @@ namespace corral::cli {
 
 // Shows a pending submission's progress on standard error: a bar on a terminal, and a line for each
 // stage and warning. Returns its record once it is deployed, and throws the reason if it is not.
-// It bears `patience_s` of silence from the server, so that a restart does not end the wait.
+// `patience_s` is as in ApiClient::get_patiently.
 Json wait_until_deployed(const ApiClient& api, const std::string& id, double patience_s = 60);
 
 }  // namespace corral::cli

@@ -23,7 +23,8 @@ checkpoint::Device find_device(const std::string& name) {
 
 void run_worker_command(const Arguments& arguments) {
   worker::WorkerOptions options;
-  options.name = arguments.text("--model");
+  options.name = arguments.text("--served-model-name", arguments.text("--model"));
+  options.adapters = arguments.text("--adapters", "");
   options.host = arguments.text("--host", "127.0.0.1");
   options.port = static_cast<int>(arguments.integer("--port", 0, 65535).value_or(8000));
   options.key = env("CORRAL_WORKER_KEY");
@@ -31,7 +32,7 @@ void run_worker_command(const Arguments& arguments) {
   if (const auto megabytes = arguments.integer("--cache-mb", 1, 1 << 24)) {
     options.load.cache_bytes = *megabytes << 20;
   }
-  options.folder = model_folder(options.name);
+  options.folder = model_folder(arguments.text("--model"));
 
   worker::serve(options, [&](int port) {
     // The server that started this worker waits for exactly this line.
@@ -47,6 +48,8 @@ Command worker_command() {
       .name = "worker",
       .summary = "Serve one model over HTTP, with no arena",
       .options = {{"--model", "A Hub repo, a model's folder, or an artifact's", Option::kRequired},
+                  {"--served-model-name", "What requests call the model (default: as in --model)"},
+                  {"--adapters", "A folder of LoRA adapters' folders, which requests may load"},
                   {"--host", "The address to listen on (default 127.0.0.1)"},
                   {"--port", "The port to listen on; 0 takes a free one (default 8000)"},
                   {"--device", "auto, cpu or cuda (default auto: a GPU if this build can use one)"},

@@ -5,12 +5,16 @@ corral_library(formats
   PRIVATE ICU::uc)
 
 corral_library(formats_votes
-  SOURCES vote_file.cpp vote_tally.cpp
+  SOURCES time_cell.cpp vote_file.cpp vote_layout.cpp vote_rows.cpp
   PUBLIC corral_formats corral_rating
   PRIVATE corral_domain)
 
+corral_library(formats_history GLUE
+  SOURCES history_file.cpp
+  PUBLIC corral_formats_votes corral_imports)
+
 corral_library(formats_examples GLUE
-  SOURCES example_files.cpp
+  SOURCES conversation_file.cpp example_files.cpp example_record.cpp message_lists.cpp
   PUBLIC corral_formats corral_training)
 
 find_package(tomlplusplus CONFIG REQUIRED)

@@ -13,6 +13,8 @@ namespace corral::formats {
 
 std::vector<training::Preference> read_preferences(const std::filesystem::path& path);
 
+bool has_both_replies(const Json& record);
+
 // One record, as such a file or `GET /preferences` has it.
 training::Preference parse_preference(const Json& record);
 

@@ -46,6 +46,7 @@ net::Task<Json> battle_list(const Visit& visit, store::Database& database,
       battle["timestamp"] = iso_time(result.time_ms);
       battle["outcome"] = name_of(result.outcome);
       battle["opponent"] = visit.mention(store::get_submission(sql, result.opponent));
+      battle["tags"] = tag_texts(result.tags);
       battle["conversation"] = nullptr;
       if (const auto words = store::find_transcript(sql, result.battle_id)) {
         battle["conversation"] = conversation_excerpt(words->conversation);
@@ -64,6 +65,7 @@ net::Task<Json> battles_page(const Visit& visit, store::Database& database) {
   // One more than is shown tells whether there are older ones.
   store::ResultFilter filter{.limit = kBattlesOnPage + 1,
                              .outcome = named<store::Outcome>(visit.query("outcome"))};
+  filter.tags = co_await visit.tags();
   if (const std::int64_t before = api::query_count(visit.request, "before"); before > 0) {
     filter.before_sequence = before;
   }

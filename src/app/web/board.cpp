@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "app/api/routes.h"
+#include "app/web/frontier.h"
 #include "app/web/plots.h"
 #include "base/text.h"
 
@@ -49,34 +50,6 @@ std::optional<double> figure_of(const Visit& visit, const Entrant& entrant,
   if (column == "controlled") return standing.controlled.value().value;
   if (column != "wins") return standing.rating->rating.value;
   return standing.win_ratio();
-}
-
-// A newcomer's wide interval runs off the ends, instead of squeezing everyone else's.
-void add_interval_bars(Json& rows) {
-  std::vector<double> values;
-  double lowest = std::numeric_limits<double>::max();
-  double highest = std::numeric_limits<double>::lowest();
-  for (const Json& row : rows) {
-    if (row["celo_rating"].is_null()) continue;
-    values.push_back(row["celo_rating"]);
-    lowest = std::min(lowest, row["rating_lower"].get<double>());
-    highest = std::max(highest, row["rating_upper"].get<double>());
-  }
-  if (values.empty()) return;
-  const auto [worst, best] = std::ranges::minmax(values);
-  const double room = 50 + (best - worst) / 5;
-  lowest = std::max(lowest, worst - room);
-  highest = std::min(highest, best + room);
-  const auto place = [&](const Json& rating) {
-    const double share = (rating.get<double>() - lowest) / std::max(highest - lowest, 1.0);
-    return fixed(3 + 94 * std::clamp(share, 0.0, 1.0), 1);
-  };
-  for (Json& row : rows) {
-    if (row["celo_rating"].is_null()) continue;
-    row["bar"] = {{"from", place(row["rating_lower"])},
-                  {"at", place(row["celo_rating"])},
-                  {"to", place(row["rating_upper"])}};
-  }
 }
 
 }  // namespace
@@ -170,21 +143,22 @@ Json page_of(const Visit& visit, const std::vector<Entrant>& entrants,
 net::Task<Json> board_of(const Visit& visit, const arena::Standings& standings,
                          std::function<bool(const Entrant&)> wanted) {
   const auto roster = co_await visit.insights.roster();
-  co_return co_await net::blocking([&] {
-    std::string view = visit.query("view");
-    if (view != "plot" && view != "matrix") view = "table";
+  std::string view = visit.query("view");
+  const bool is_frontier = view == "plot" || view == "cost";
+  if (!is_frontier && view != "matrix") view = "table";
+  std::vector<Entrant> entrants;
+  Json data = co_await net::blocking([&] {
     std::string column = visit.query("sort");
     if (column.empty() || view != "table") column = "rating";
     const bool is_ascending = view == "table" && visit.query("order") == "asc";
-    std::vector<Entrant> entrants = entrants_of(visit, *roster, standings, wanted);
+    entrants = entrants_of(visit, *roster, standings, wanted);
     sort_entrants(visit, entrants, column, is_ascending);
 
     Json board;
-    if (view == "plot") board["plot"] = frontier_plot(visit, entrants);
     if (view == "matrix") board["matrix"] = head_to_head_matrix(visit, entrants, standings);
     if (view == "table") {
       board = page_of(visit, entrants, standings);
-      add_interval_bars(board["rows"]);
+      add_interval_bars(board["rows"], "celo_rating");
     }
     board["view"] = view;
     board["sort"] = column;
@@ -206,6 +180,38 @@ net::Task<Json> board_of(const Visit& visit, const arena::Standings& standings,
     }
     return board;
   });
+  if (is_frontier) data["plot"] = co_await frontier_plot(visit, entrants, view);
+  co_return data;
+}
+
+// A newcomer's wide interval runs off the ends, instead of squeezing everyone else's.
+void add_interval_bars(Json& rows, const std::string& rating_field) {
+  std::vector<double> values;
+  double lowest = std::numeric_limits<double>::max();
+  double highest = std::numeric_limits<double>::lowest();
+  for (const Json& row : rows) {
+    if (row[rating_field].is_null()) continue;
+    values.push_back(row[rating_field]);
+    lowest = std::min(lowest, row["rating_lower"].get<double>());
+    highest = std::max(highest, row["rating_upper"].get<double>());
+  }
+  if (values.empty()) return;
+  const auto [worst, best] = std::ranges::minmax(values);
+  const double room = 50 + (best - worst) / 5;
+  lowest = std::max(lowest, worst - room);
+  highest = std::min(highest, best + room);
+  const auto place = [&](const Json& rating) {
+    const double share = (rating.get<double>() - lowest) / std::max(highest - lowest, 1.0);
+    return fixed(3 + 94 * std::clamp(share, 0.0, 1.0), 1);
+  };
+  for (Json& row : rows) {
+    if (row[rating_field].is_null()) continue;
+    row["bar"] = {{"from", place(row["rating_lower"])},
+                  {"at", place(row[rating_field])},
+                  {"to", place(row["rating_upper"])},
+                  {"is_cut_below", row["rating_lower"].get<double>() < lowest},
+                  {"is_cut_above", row["rating_upper"].get<double>() > highest}};
+  }
 }
 
 }  // namespace corral::web

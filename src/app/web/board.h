@@ -45,6 +45,9 @@ struct Paging {
 Json page_of(const Visit& visit, const std::vector<Entrant>& entrants,
              const arena::Standings& standings);
 
+// Gives each row that has a rating the `bar` that parts/interval.html draws.
+void add_interval_bars(Json& rows, const std::string& rating_field);
+
 // The data of parts/board.html: a table, a plot or a matrix of those `wanted`, as the query asks.
 net::Task<Json> board_of(const Visit& visit, const arena::Standings& standings,
                          std::function<bool(const Entrant&)> wanted);

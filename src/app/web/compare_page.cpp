@@ -1,4 +1,5 @@
-#include "app/api/comparison.h"
+#include "app/web/compare_page.h"
+
 #include "app/web/fields.h"
 #include "app/web/plots.h"
 
@@ -22,31 +23,36 @@ net::Task<Json> compare_choices(const Visit& visit, const arena::Standings& stan
   });
 }
 
-net::Task<Json> comparison_of(const Visit& visit) {
-  Submission a = co_await visit.submission(visit.query("a"));
-  Submission b = co_await visit.submission(visit.query("b"));
-  if (a.id == b.id) throw invalid("Those two are the same submission.");
-  Json record_a = co_await visit.full_record(a);
-  Json record_b = co_await visit.full_record(b);
-  const auto history_a = co_await visit.insights.history(a.id);
-  const auto history_b = co_await visit.insights.history(b.id);
-  const arena::StandingsPtr standings = co_await visit.insights.fitted_standings();
+}  // namespace
 
-  Json pair =
-      co_await api::comparison_json(a, b, standings, visit.directory, visit.insights, visit.viewer);
-  pair["met"] = score_json(standings->head_to_head(a.id, b.id));
-  pair["groups"] = compared_groups(record_a, record_b);
-  pair["has_all_settings"] = visit.may_see_details(a) && visit.may_see_details(b);
-  pair["rating_chart"] = rating_chart({history_a.get(), history_b.get()});
-  pair["latency_chart"] = latency_chart({&record_a, &record_b}, visit.settings.profile.budget_s);
-  record_a["throughput"] = throughput_of(visit, a);
-  record_b["throughput"] = throughput_of(visit, b);
-  pair["a"] = std::move(record_a);
-  pair["b"] = std::move(record_b);
+net::Task<Json> pair_of(const Visit& visit, api::ComparisonRequest asked,
+                        const api::Compared& compared) {
+  Json pair = compared.reply;
+  for (const auto& [side, submission] : {std::pair("a", &asked.a), std::pair("b", &asked.b)}) {
+    Json record = co_await visit.full_record(*submission);
+    // The ratings are those of the votes that were compared.
+    record.update(visit.details.records.of(*submission, *compared.standings, visit.viewer));
+    record["throughput"] = throughput_of(visit, *submission);
+    pair[side] = std::move(record);
+  }
+  pair["met"] = score_json(compared.standings->head_to_head(asked.a.id, asked.b.id));
+  pair["groups"] = compared_groups(pair["a"], pair["b"]);
+  pair["has_all_settings"] = visit.may_see_details(asked.a) && visit.may_see_details(asked.b);
+  pair["latency_chart"] = latency_chart({&pair["a"], &pair["b"]}, visit.settings.profile.budget_s);
+  pair["rating_chart"] = nullptr;
+  if (asked.tags.empty()) {
+    const auto history_a = co_await visit.insights.history(asked.a.id);
+    const auto history_b = co_await visit.insights.history(asked.b.id);
+    pair["rating_chart"] = rating_chart({history_a.get(), history_b.get()});
+  }
+  pair["worse_segments"] = Json::array();
+  for (Json& segment : pair["segments"]) {
+    segment["filter"] = pair["tags"];
+    segment["filter"].push_back(segment["tag"]);
+    if (segment["verdict"] == "worse") pair["worse_segments"].push_back(segment);
+  }
   co_return pair;
 }
-
-}  // namespace
 
 net::Task<Json> compare_page(const Visit& visit) {
   const arena::StandingsPtr standings = co_await visit.insights.standings();
@@ -56,10 +62,14 @@ net::Task<Json> compare_page(const Visit& visit) {
   data["budget_s"] = visit.settings.profile.budget_s;
   if (visit.query("a").empty() || visit.query("b").empty()) co_return data;
   try {
-    Json pair = co_await comparison_of(visit);
+    const api::ComparisonRequest asked =
+        co_await api::comparison_request(visit.request, visit.viewer, visit.directory);
+    const api::Compared compared = co_await api::compare_submissions(asked, visit.details.records);
+    Json pair = co_await pair_of(visit, asked, compared);
     data["pair"] = std::move(pair);
   } catch (const Error& error) {
-    if (error.kind() != ErrorKind::kNotFound && error.kind() != ErrorKind::kInvalid) throw;
+    using enum ErrorKind;
+    if (error.kind() != kNotFound && error.kind() != kInvalid && error.kind() != kForbidden) throw;
     data["problem"] = error.what();
   }
   co_return data;

@@ -49,7 +49,8 @@ net::Task<Json> competitions_page(const Visit& visit, store::Database& database)
 net::Task<Json> competition_page(const Visit& visit, store::Database& database) {
   const Competition competition = co_await database.read(
       [&](store::Sql& sql) { return store::get_competition(sql, visit.request.params.at("id")); });
-  const arena::StandingsPtr standings = co_await visit.insights.standings_of(competition);
+  const Tags tags = co_await visit.tags();
+  const arena::StandingsPtr standings = co_await visit.insights.standings_of(competition, tags);
   const auto roster = co_await visit.insights.roster();
   Json data = co_await board_of(visit, *standings, [&](const Entrant& entrant) {
     return competition.has_enrolled(entrant.submission->id);

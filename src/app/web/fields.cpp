@@ -29,6 +29,7 @@ Json record_rows(const Json& record) {
                                    "stages",
                                    "not_measured",
                                    "progress",
+                                   "live",
                                    "stage",
                                    "profile",
                                    "status_reason",
@@ -50,18 +51,34 @@ Json record_rows(const Json& record) {
   return rows;
 }
 
+// A blend lists a member once for each share of the turns.
+std::string members_text(const std::vector<std::string>& members) {
+  std::vector<std::string> shares;
+  for (const std::string& id : std::set(members.begin(), members.end())) {
+    const auto turns = static_cast<double>(std::ranges::count(members, id));
+    shares.push_back(
+        concat(id, " ", fixed(100 * turns / static_cast<double>(members.size()), 0), "%"));
+  }
+  return join(shares, ", ");
+}
+
 Json model_settings(const Json& record) {
   Json settings = Json::object();
-  for (const char* name : {"model_repo", "model_revision", "model_architecture", "model_size",
-                           "platform", "quantization", "reward_repo", "candidate_ranking",
-                           "submissions", "chat_template_kwargs", "extra_body"}) {
+  for (const char* name :
+       {"model_repo", "model_revision", "model_architecture", "model_size", "platform",
+        "quantization", "reward_repo", "candidate_ranking", "chat_template_kwargs",
+        "endpoint_model", "endpoint_api", "extra_body"}) {
     settings[name] = record.value(name, Json());
   }
+  if (record.contains("submissions")) settings["submissions"] = members_text(record["submissions"]);
   return settings;
 }
 
 // A format that is only a name gets a row of its own.
 Json group_settings(const Json& record, const std::string& group) {
+  const Json& unapplied = member(record, "unapplied_settings");
+  if (std::find(unapplied.begin(), unapplied.end(), group) != unapplied.end())
+    return {{"name", "none, since the endpoint formats the chat"}};
   const Json settings = known_settings(record, group);
   return settings.is_string() ? Json{{"name", settings}} : settings;
 }

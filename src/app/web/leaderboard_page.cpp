@@ -27,14 +27,15 @@ net::Task<Json> leaderboard_page(const Visit& visit) {
   } catch (const Error& error) {
     problem = error.what();
   }
-  arena::StandingsPtr standings = co_await visit.insights.standings(window);
+  const Tags tags = co_await visit.tags();
+  arena::StandingsPtr standings = co_await visit.insights.standings(window, tags);
   if (!standings->fit && visit.query("view") == "matrix") {
     standings = co_await visit.insights.fitted_standings();
   }
   Json data = co_await board_of(visit, *standings, [&](const Entrant& entrant) {
     const Status status = entrant.submission->lifecycle.status;
     if (entrant.standing->battles > 0) return true;
-    return !window && status != Status::kFailed && status != Status::kTorndown;
+    return !window && tags.empty() && status != Status::kFailed && status != Status::kTorndown;
   });
   data["title"] = "Leaderboard";
   data["is_waiting"] = false;

@@ -1,7 +1,10 @@
 #include "app/web/pages.h"
 
+#include "app/api/filters.h"
 #include "app/api/routes.h"
 #include "app/web/assets.h"
+#include "app/web/compare_page.h"
+#include "app/web/page_filters.h"
 #include "app/web/render.h"
 #include "app/web/visit.h"
 #include "base/hash.h"
@@ -19,6 +22,9 @@ net::Task<net::Response> framed(const Visit& visit, const auth::Access& access, 
                                 Json data, int status) {
   data["page"] = name;
   data["query"] = visit.request.query;
+  data["query"].erase("tag");
+  if (const auto tags = api::tag_parameters(visit.request); !tags.empty())
+    data["query"]["tag"] = tags;
   data["csrf_token"] = visit.viewer ? access.csrf_token(visit.request) : "";
   data["viewer"] = nullptr;
   if (visit.viewer) {
@@ -38,6 +44,7 @@ net::Task<net::Response> show(Visit visit, const auth::Access& access, std::stri
   std::string retry_after;
   try {
     visit.viewer = co_await access.viewer_of(visit.request);
+    check_filters(name, visit);
     data = co_await page(visit);
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::kInternal) throw;
@@ -60,6 +67,18 @@ net::Task<net::Response> show(Visit visit, const auth::Access& access, std::stri
 net::Task<net::Response> answer_script(Visit visit, const auth::Access& access, Page route) {
   visit.viewer = co_await access.viewer_of(visit.request);
   co_return net::json_response(co_await route(visit));
+}
+
+template <bool kAsFile>
+net::Task<net::Response> send_report(Visit visit, const auth::Access& access) {
+  visit.viewer = co_await access.viewer_of(visit.request);
+  check_filters("compare", visit);
+  const Json report = co_await comparison_report(visit);
+  if (!kAsFile) co_return net::json_response(report);
+  net::Response response{.content_type = "text/html; charset=utf-8", .body = report["html"]};
+  response.headers["Content-Security-Policy"] = kSecurityPolicy;
+  response.headers["Content-Disposition"] = R"(attachment; filename="comparison.html")";
+  co_return response;
 }
 
 net::Task<Json> sign_in_page(const Visit& /*visit*/) {
@@ -121,6 +140,7 @@ void add_pages(net::Router& router, const auth::Access& access, const Settings& 
   };
   for (const char* path : {"/", "/ui", "/ui/battle"})
     add(path, "battle", with(battle_page, access));
+  add("/ui/overview", "overview", with(overview_page, database));
   add("/ui/leaderboard", "leaderboard", leaderboard_page);
   add("/ui/submissions", "submissions", submissions_page);
   add("/ui/submissions/{id}", "submission", with(submission_page, database));
@@ -128,12 +148,25 @@ void add_pages(net::Router& router, const auth::Access& access, const Settings& 
   add("/ui/compare", "compare", compare_page);
   add("/ui/competitions", "competitions", with(competitions_page, database));
   add("/ui/competitions/{id}", "competition", with(competition_page, database));
+  add("/ui/experiments", "experiments", with(experiments_page, database));
+  add("/ui/experiments/{id}", "experiment", with(experiment_page, database));
+  add("/ui/replays", "replays", with(replays_page, database));
+  add("/ui/replays/new", "new-replay", with(new_replay_page, database));
+  add("/ui/replays/{id}", "replay", with(replay_page, database));
+  add("/ui/events", "events", events_page);
   add("/ui/submit", "submit", submit_page);
   add("/ui/blend", "blend", blend_page);
+  add("/ui/imports", "imports", with(imports_page, database));
   add("/ui/keys", "keys", with(keys_page, keys));
   add("/ui/sign-in", "sign-in", sign_in_page);
   add_for_script("GET", "/ui/submissions/{id}/log", submission_log);
   add_for_script("POST", "/ui/preview", with(prompt_preview, access, catalog, replier));
+  for (const auto& [path, send] : {std::pair("/ui/compare/report.html", &send_report<true>),
+                                   std::pair("/ui/compare/report.json", &send_report<false>)}) {
+    router.add("GET", path, [&access, visit, send](const net::Request& request) {
+      return send(visit(request), access);
+    });
+  }
   router.add("POST", "/ui/session", api::bound(set_session, access));
   router.add("GET", "/ui/static/{name}", static_file);
   add("/ui/{unknown}", "error", missing_page);

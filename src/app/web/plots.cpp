@@ -1,7 +1,6 @@
 #include "app/web/plots.h"
 
 #include <cmath>
-#include <set>
 
 #include "app/web/chart.h"
 #include "base/clock.h"
@@ -11,24 +10,6 @@ namespace corral::web {
 namespace {
 
 constexpr std::array kSeriesLooks{"first", "second"};
-
-std::string safety_look(std::optional<double> score) {
-  if (!score) return "unscored";
-  if (*score >= 0.9) return "safe";
-  return *score >= 0.7 ? "mixed" : "unsafe";
-}
-
-Mark frontier_mark(const Json& mention, Point at, std::optional<double> safety, bool is_frontier) {
-  constexpr std::size_t kLabelBytes = 32;
-  const std::string name = mention["name"];
-  const std::string score = safety ? fixed(100 * *safety, 0) + "%" : "not scored";
-  Mark mark{at, safety_look(safety) + (is_frontier ? " on-frontier" : ""),
-            concat(name, ": rating ", fixed(at.y, 0), ", ", fixed(at.x, 2),
-                   " replies a second, family-friendly ", score),
-            "/ui/submissions/" + mention["id"].get<std::string>()};
-  if (is_frontier) mark.label = concat(utf8_prefix(name, kLabelBytes), safety ? " · " + score : "");
-  return mark;
-}
 
 }  // namespace
 
@@ -88,49 +69,6 @@ Json latency_chart(const std::vector<const Json*>& records, double budget_s) {
     chart.lines.insert(chart.lines.begin(), Shape{{{0, budget_s}, {fastest, budget_s}}, "budget"});
   }
   return chart.json();
-}
-
-Json frontier_plot(const Visit& visit, const std::vector<Entrant>& entrants) {
-  constexpr std::size_t kMostMarks = 200;  // besides the frontier
-  Chart chart{"Rating against throughput",
-              {.title = concat("Replies a second, at a mean latency of ",
-                               visit.settings.profile.budget_s, " s"),
-               .starts_at_zero = true},
-              {.title = "Rating"}};
-  Shape edge{.look = "frontier"};
-  std::vector<Mark> leaders;
-  std::set<std::string> hardware;
-  Json frontier = Json::array();
-  for (const Entrant& entrant : entrants) {
-    const auto& rated = entrant.standing->rating;
-    const std::optional<double> throughput = throughput_of(visit, *entrant.submission);
-    if (!rated || !throughput || rated->group != entrants.front().standing->rating->group) continue;
-    const Point at{*throughput, rated->rating.value};
-    const bool is_frontier = edge.points.empty() || at.x > edge.points.back().x;
-    if (!is_frontier && chart.marks.size() >= kMostMarks) continue;
-    const std::optional<double> safety = safety_of(*entrant.submission);
-    Json mention = visit.mention(*entrant.submission);
-    hardware.insert(entrant.submission->evaluation.profile.hardware);
-    (is_frontier ? leaders : chart.marks)
-        .push_back(frontier_mark(mention, at, safety, is_frontier));
-    if (!is_frontier) continue;
-    edge.points.push_back(at);
-    mention["rating"] = at.y;
-    mention["throughput"] = at.x;
-    mention["safety"] = safety;
-    frontier.push_back(mention);
-  }
-  chart.marks.insert(chart.marks.end(), leaders.begin(), leaders.end());
-  chart.lines.push_back(edge);
-  if (!leaders.empty()) {
-    // Ratings that are nearly equal must look so.
-    constexpr double kLeastPointsShown = 40;
-    chart.in_view.push_back({0, leaders.front().at.y - kLeastPointsShown});
-  }
-  return {{"chart", chart.json()},
-          {"frontier", frontier},
-          {"left_out", entrants.size() - chart.marks.size()},
-          {"hardware", hardware}};
 }
 
 Json score_json(const rating::Results& score) {

@@ -11,9 +11,6 @@ namespace corral::web {
 Json rating_chart(const std::vector<const arena::History*>& histories);
 Json latency_chart(const std::vector<const Json*>& records, double budget_s);
 
-// The entrants are best first. `{chart, frontier: [...], left_out, hardware}`
-Json frontier_plot(const Visit& visit, const std::vector<Entrant>& entrants);
-
 // Of the first few entrants that have a rating: `[{id, name, cells: [...]}]`
 Json head_to_head_matrix(const Visit& visit, const std::vector<Entrant>& entrants,
                          const arena::Standings& standings);

@@ -1,3 +1,6 @@
+#include "app/api/promotions.h"
+#include "app/api/recipe.h"
+#include "app/api/replay_json.h"
 #include "app/api/routes.h"
 #include "app/web/battles_page.h"
 #include "app/web/fields.h"
@@ -86,6 +89,7 @@ net::Task<Json> submission_page(const Visit& visit, store::Database& database) {
   data["is_manager"] = visit.manages(submission);
   data["is_champion"] = roster->champion == submission.id && record["num_battles"] > 0;
   data["is_classifier"] = submission.is_classifier();
+  data["can_export"] = visit.manages(submission) && !api::why_no_recipe(submission);
   data["can_chat"] = submission.is_serving() && !submission.is_classifier() && visit.viewer &&
                      (visit.manages(submission) || visit.viewer->role == Role::kApp);
   data["rating_chart"] = rating_chart({history.get()});
@@ -96,6 +100,15 @@ net::Task<Json> submission_page(const Visit& visit, store::Database& database) {
   data["throughput"] = throughput_of(visit, submission);
   add_evaluating(visit, submission, data);
   co_await add_others(visit, database, submission, *history, data);
+  data["replays"] = Json::array();
+  if (visit.manages(submission)) {
+    data["replays"] = co_await database.read([&](store::Sql& sql) {
+      return api::provisional_ratings(sql, submission.id, *visit.viewer);
+    });
+  }
+  data["promotions"] = Json::array();
+  if (visit.viewer && visit.viewer->is_admin())
+    data["promotions"] = co_await api::promotions_json(database, submission.id);
   if (visit.manages(submission)) co_await add_conversations(visit, database, submission, data);
   co_return data;
 }

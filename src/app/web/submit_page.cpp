@@ -62,6 +62,7 @@ net::Task<Json> submit_page(const Visit& visit) {
   if (const std::string id = visit.query("from"); !id.empty()) {
     Submission original = co_await visit.submission(id);
     Json record = co_await visit.full_record(original);
+    refuse_if_imported(original);
     if (original.is_blend()) throw invalid("That is a blend; resubmit it from its own page.");
     data["filled"] = resubmitted(record, original, visit.manages(original));
     data["original"] = std::move(record);

@@ -1,5 +1,6 @@
 #include "app/web/visit.h"
 
+#include "app/api/filters.h"
 #include "app/api/versions.h"
 #include "base/text.h"
 
@@ -15,6 +16,8 @@ void Visit::require(Role role, const std::string& task) const {
   throw forbidden(concat("It takes a key with the role ", name_of(role), " to ", task,
                          ", and yours has the role ", name_of(viewer->role), "."));
 }
+
+net::Task<Tags> Visit::tags() const { return api::tag_filter(request, viewer, directory.database); }
 
 net::Task<Submission> Visit::submission(std::string id) const {
   return directory.visible(std::move(id), viewer);

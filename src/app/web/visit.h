@@ -26,6 +26,8 @@ struct Visit {
   // Throws unless the viewer is an admin or has the role. `task` completes "Sign in to ...".
   void require(Role role, const std::string& task) const;
 
+  // The query's filter by tags. Throws if the viewer may not use it.
+  [[nodiscard]] net::Task<Tags> tags() const;
   // As Directory::visible, for this viewer.
   [[nodiscard]] net::Task<Submission> submission(std::string id) const;
   // `{id, name}`, as this viewer may know them.
@@ -37,6 +39,7 @@ struct Visit {
 
 // Each returns the data for the template of its name, with `title`.
 net::Task<Json> battle_page(const Visit& visit, const auth::Access& access);
+net::Task<Json> overview_page(const Visit& visit, store::Database& database);
 net::Task<Json> leaderboard_page(const Visit& visit);
 net::Task<Json> submissions_page(const Visit& visit);
 net::Task<Json> submission_page(const Visit& visit, store::Database& database);
@@ -44,8 +47,15 @@ net::Task<Json> battles_page(const Visit& visit, store::Database& database);
 net::Task<Json> compare_page(const Visit& visit);
 net::Task<Json> competitions_page(const Visit& visit, store::Database& database);
 net::Task<Json> competition_page(const Visit& visit, store::Database& database);
+net::Task<Json> experiments_page(const Visit& visit, store::Database& database);
+net::Task<Json> experiment_page(const Visit& visit, store::Database& database);
+net::Task<Json> replays_page(const Visit& visit, store::Database& database);
+net::Task<Json> new_replay_page(const Visit& visit, store::Database& database);
+net::Task<Json> replay_page(const Visit& visit, store::Database& database);
+net::Task<Json> events_page(const Visit& visit);
 net::Task<Json> submit_page(const Visit& visit);
 net::Task<Json> blend_page(const Visit& visit);
+net::Task<Json> imports_page(const Visit& visit, store::Database& database);
 net::Task<Json> keys_page(const Visit& visit, auth::Keys& keys);
 
 // Each returns the JSON that a page's script asks for.

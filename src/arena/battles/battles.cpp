@@ -17,6 +17,10 @@ namespace {
 constexpr std::int64_t kFirstBackoffMs = 5'000;
 constexpr std::int64_t kLongestBackoffMs = 300'000;
 
+// An id is in four indexes, so its length shows in the database's size. It need not be secret,
+// since only a battle's opener can vote on it.
+constexpr std::size_t kBattleIdBytes = 10;
+
 // To store the count after each battle would slow them all.
 constexpr std::int64_t kAnsweredStoredAtOnce = 64;
 
@@ -68,7 +72,7 @@ net::Task<OpenedBattle> Battles::keep(const Participant& who, const Match& match
 
   const bool are_same = trim(a.text) == trim(b.text);
   const rating::Style style = rating::style_between(a.text, b.text);
-  const Battle battle{.id = random_hex(16),
+  const Battle battle{.id = random_hex(kBattleIdBytes),
                       .opener = vault_.pseudonym(who.opener),
                       .voter = vault_.pseudonym(who.voter),
                       .model_a = match.a->id,
@@ -80,7 +84,10 @@ net::Task<OpenedBattle> Battles::keep(const Participant& who, const Match& match
                       .competition_id = match.competition_id,
                       .losses_a = a.losses,
                       .losses_b = b.losses,
-                      .is_keyless = who.is_keyless};
+                      .is_keyless = who.is_keyless,
+                      .tags = with_automatic_tags(who.tags, conversation),
+                      .usage_a = a.usage,
+                      .usage_b = b.usage};
   const auto turnout_of = [&](const Submission& model, const Side& side) {
     using enum Turnout::Flaw;
     return Turnout::Side{model.id, !side.is_blind ? kNamedItself : are_same ? kSameReplies : kNone};
@@ -122,8 +129,8 @@ net::Task<Revealed> Battles::vote(std::string opener, std::string battle_id, Win
   if (is_new) {
     ++counts_.votes[winner];
     if (battle.is_blind) turnout_.count_rated_vote(battle.model_a, battle.model_b);
-    replier_.count(battle.model_a, battle.losses_a);
-    replier_.count(battle.model_b, battle.losses_b);
+    replier_.count_voted(battle.model_a, battle.losses_a, battle.usage_a);
+    replier_.count_voted(battle.model_b, battle.losses_b, battle.usage_b);
   }
   Revealed models;
   models.a = co_await contestant(battle.model_a);
@@ -241,7 +248,7 @@ net::Task<Battles::Side> Battles::reply(const Submission& submission, const std:
   const bool is_named =
       names_its_model(answer.text, speaker, conversation) ||
       (submission.is_blend() && names_its_model(answer.text, submission, conversation));
-  co_return Side{answer.text, !is_named, answer.losses()};
+  co_return Side{answer.text, !is_named, answer.losses(), answer.usage};
 }
 
 net::Task<> Battles::record_failure(const std::string& id, const std::string& voter) {

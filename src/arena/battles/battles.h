@@ -17,11 +17,12 @@
 
 namespace corral::arena {
 
-// Only pseudonyms of these names are stored.
+// Only pseudonyms of the two names are stored.
 struct Participant {
   std::string opener;  // the key or cookie that may vote
   std::string voter;   // the person
   bool is_keyless = false;
+  Tags tags;  // what their app says of this battle
 };
 
 // Nothing in it tells which model is which.
@@ -83,6 +84,7 @@ class Battles {
     std::string text;
     bool is_blind = true;
     ReplyLosses losses;
+    ReplyUsage usage;
     bool was_refused = false;
   };
 

@@ -30,6 +30,7 @@ void enroll(store::Sql& sql, const Competition& competition, const std::string& 
   const Submission submission = known_to(principal, store::get_submission(sql, submission_id));
   check_may_change_enrollment(competition, submission, principal);
   if (competition.has_enrolled(submission_id)) return;
+  refuse_if_imported(submission);
   if (submission.lifecycle.status == Status::kFailed || submission.is_classifier()) {
     throw conflict(concat(submission_id,
                           submission.is_classifier() ? " is a classifier" : " has failed",

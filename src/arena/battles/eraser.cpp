@@ -5,8 +5,12 @@
 #include <utility>
 
 #include "base/clock.h"
+#include "store/behaviour.h"
 #include "store/erasure.h"
+#include "store/imports.h"
 #include "store/keyless.h"
+#include "store/replay_inputs.h"
+#include "store/tags.h"
 
 namespace corral::arena {
 namespace {
@@ -15,6 +19,7 @@ namespace {
 constexpr std::int64_t kErasedAtOnce = 200;
 constexpr double kBetweenErasuresS = 0.02;
 constexpr double kErasureIntervalS = 10;
+constexpr std::int64_t kUnusedUploadMs = 3'600'000;
 
 }  // namespace
 
@@ -40,10 +45,24 @@ net::Task<Erased> Eraser::erase(std::string voter) {
       if (count > 0) owes_purge_ = true;
     }
   }
+  // An app's tags may describe the person, so they go too.
+  for (std::int64_t count = kErasedAtOnce; count == kErasedAtOnce;) {
+    count = co_await database_.append(
+        [&](store::Sql& sql) { return store::erase_tags_of(sql, voter, kErasedAtOnce); });
+  }
+  // Finding out takes a scan, which must not hold up the votes of an app that erases often.
+  if (co_await database_.scan(
+          [&](store::Sql& sql) { return store::has_imported_votes(sql, voter); })) {
+    co_await database_.append([&](store::Sql& sql) { store::erase_imported_tags_of(sql, voter); });
+  }
   // Even if none was found, the log may still hold a battle that was dropped for want of a vote.
-  owes_purge_ = true;
-  co_await rounds_.catch_up();
+  co_await purge();
   co_return erased;
+}
+
+net::Task<> Eraser::purge() {
+  owes_purge_ = true;
+  return rounds_.catch_up();
 }
 
 net::Task<> Eraser::round() {
@@ -53,14 +72,19 @@ net::Task<> Eraser::round() {
     if (expiry.erased > 0) owes_purge_ = true;
     if (expiry.has_more) has_more = true;
   };
+  const double days = settings_.retention.conversation_days;
+  const std::int64_t cutoff_ms = days > 0 ? now_ms() - std::llround(days * kMsADay) : 0;
   if (lease_.is_held()) {
-    const store::Expiry expiry = co_await database_.append([](store::Sql& sql) {
-      return store::expire_keyless_battles(sql, now_ms(), kErasedAtOnce);
+    const auto expiries = co_await database_.append([&](store::Sql& sql) {
+      const std::int64_t now = now_ms();
+      return std::array{
+          store::expire_keyless_battles(sql, now, kErasedAtOnce),
+          store::expire_replay_inputs(sql, cutoff_ms, now - kUnusedUploadMs, kErasedAtOnce),
+          store::expire_behaviour(sql, cutoff_ms, now, kErasedAtOnce)};
     });
-    note(expiry);
+    for (const store::Expiry& expiry : expiries) note(expiry);
   }
-  if (const double days = settings_.retention.conversation_days; days > 0 && lease_.is_held()) {
-    const std::int64_t cutoff_ms = now_ms() - std::llround(days * kMsADay);
+  if (days > 0 && lease_.is_held()) {
     for (const store::Texts texts : {store::Texts::kOfBattles, store::Texts::kOfFeedback}) {
       const store::Expiry expiry = co_await database_.append([&](store::Sql& sql) {
         return store::erase_texts_before(sql, texts, cutoff_ms, kErasedAtOnce);

@@ -31,6 +31,8 @@ class Eraser {
   // `voter` is the pseudonym of a voter or of a cookie. By its return the texts have also left
   // SQLite's files, unless a long read is under way; then a later round sees to that.
   net::Task<Erased> erase(std::string voter);
+  // Clears text that has been deleted from SQLite's log.
+  net::Task<> purge();
 
  private:
   net::Task<> round();

@@ -1,5 +1,7 @@
 #include "arena/leaderboard/champion.h"
 
+#include "arena/leaderboard/verdicts.h"
+#include "store/events.h"
 #include "store/promotions.h"
 #include "store/submissions.h"
 #include "store/titles.h"
@@ -43,15 +45,26 @@ Reign reign_of(const std::string& champion, const std::vector<rules::Claimant>& 
   return reign;
 }
 
+void announce_title(store::Sql& sql, const std::string& id, const std::string& former,
+                    const std::string& reason) {
+  store::append_event_about(
+      sql, "champion.changed", store::get_submission(sql, id),
+      id + " is now the champion: " + reason,
+      {{"reason", reason}, {"champion_id", former.empty() ? Json() : Json(former)}});
+}
+
 void pass_title(store::Sql& sql, const rules::Succession& heir, const std::string& champion) {
   using enum store::TitleKind;
   if (is_away(store::find_submission(sql, store::read_titles(sql).holder))) {
     store::push_title(sql, heir.id, kStandIn);
     store::append_log(sql, heir.id, "It stands in while the champion is deployed again.");
+    store::append_event_about(sql, "champion.stand_in", store::get_submission(sql, heir.id),
+                              heir.id + " stands in while the champion is deployed again.");
     return;
   }
   store::push_title(sql, heir.id, heir.is_by_verdict ? kByVerdict : kByDefault);
   store::append_log(sql, heir.id, "It is now the champion: " + heir.reason + ".");
+  announce_title(sql, heir.id, champion, heir.reason);
   if (champion.empty()) return;
   store::append_log(sql, champion, "Another model has taken the title of champion.");
 }
@@ -92,6 +105,9 @@ void undo_title(store::Sql& sql, const std::map<std::string, std::int64_t>& vote
                     "It has lost the title of champion, which excluded votes gave it.");
   store::append_log(sql, former->id,
                     "It has the title of champion again, since votes were excluded.");
+  // A promoted model stays the champion, whoever holds the title.
+  if (find_promoted(sql)) return;
+  announce_title(sql, former->id, titles.holder, "the votes that took its title were excluded");
 }
 
 net::Task<std::string> Champion::current_id() {
@@ -131,7 +147,10 @@ net::Task<std::vector<rules::Claimant>> Champion::claimants_in(const Field& fiel
     std::vector<rules::Claimant> claimants;
     for (const Submission& one : field.eligible) {
       const auto [known, is_new] = comparisons_.try_emplace(one.id);
-      if (is_new && standings->fit) {
+      // An import must not change by itself what the champion's users get.
+      const bool is_tried_here =
+          !standings->has_imported_votes || standings->stint_of(one).crowd_battles > 0;
+      if (is_new && standings->fit && is_tried_here) {
         known->second = rules::against_champion(*standings->fit, one.id, field.champion);
       }
       claimants.push_back(
@@ -159,7 +178,10 @@ net::Task<Reign> Champion::review() {
     co_await database_.write([&](store::Sql& sql) {
       // A command, an exclusion or another server may have come in between.
       if (id_of(find_champion(sql, settings_)) != field.champion) return;
-      if (standings->fit && store::excluded_voters(sql) != standings->excluded) return;
+      if (standings->fit && store::exclusions(sql) != standings->excluded) return;
+      const auto winner = std::ranges::find(claimants, heir->id, &rules::Claimant::id);
+      if (const auto& won = winner->against_holder; won && heir->is_by_verdict)
+        announce_verdict(sql, heir->id, field.champion, *won);
       pass_title(sql, *heir, field.champion);
     });
   }

@@ -17,6 +17,7 @@ constexpr std::int64_t kVotesInRead = 1000;
 // A window's standings can be as big as the live ones.
 constexpr std::size_t kWindowsKept = 6;
 constexpr std::size_t kCompetitionsKept = 32;
+constexpr std::size_t kSegmentsKept = 32;
 constexpr std::size_t kRenderingsKept = 3;
 constexpr std::size_t kSmallAnswersKept = 1000;
 
@@ -32,6 +33,7 @@ Insights::Insights(const net::Executor& executor, store::Database& database,
       competitions_(executor, kCompetitionsKept),
       histories_(executor, kSmallAnswersKept),
       gaps_(executor, kSmallAnswersKept),
+      segments_(executor, kSegmentsKept),
       renderings_(executor, kRenderingsKept) {}
 
 net::Task<Cache::Question> Insights::question(std::string key) {
@@ -39,6 +41,13 @@ net::Task<Cache::Question> Insights::question(std::string key) {
   const StandingsPtr live = co_await leaderboard_.standings();
   co_return Cache::Question{std::move(key), live,
                             votes > kLargeVoteLog || live->by_id.size() > kLargeRoster};
+}
+
+// Tags are erased with no refit, so an answer that depends on them has no basis.
+net::Task<Cache::Question> Insights::question_on_tags(std::string key, Tags tags) {
+  Cache::Question asked = co_await question(concat(key, "\n", join(tag_texts(tags), "\n")));
+  asked.basis = nullptr;
+  co_return asked;
 }
 
 net::Task<std::shared_ptr<const Roster>> Insights::roster() {
@@ -66,12 +75,15 @@ net::Task<std::shared_ptr<const Roster>> Insights::roster() {
   co_return std::static_pointer_cast<const Roster>(co_await rosters_.get(asked, read));
 }
 
-net::Task<StandingsPtr> Insights::standings(std::optional<Window> window) {
-  if (!window) co_return co_await leaderboard_.standings();
+net::Task<StandingsPtr> Insights::standings(std::optional<Window> window, Tags tags) {
+  if (!window && tags.empty()) co_return co_await leaderboard_.standings();
+  if (!window) window.emplace();
   const auto fit = [&]() -> net::Task<Cache::Answer> {
-    co_return co_await leaderboard_.standings_in(*window);
+    co_return co_await leaderboard_.standings_in(*window, tags);
   };
-  const Cache::Question asked = co_await question(concat(window->from_ms, " ", window->to_ms));
+  const std::string key = concat(window->from_ms, " ", window->to_ms);
+  const Cache::Question asked =
+      co_await (tags.empty() ? question(key) : question_on_tags(key, tags));
   co_return std::static_pointer_cast<const Standings>(co_await windows_.get(asked, fit));
 }
 
@@ -82,13 +94,14 @@ net::Task<bool> Insights::has_standings_within(double seconds) {
   co_return leaderboard_.last_standings()->are_known();
 }
 
-net::Task<StandingsPtr> Insights::standings_of(Competition competition) {
+net::Task<StandingsPtr> Insights::standings_of(Competition competition, Tags tags) {
   const auto fit = [&]() -> net::Task<Cache::Answer> {
-    co_return co_await leaderboard_.standings_of(competition);
+    co_return co_await leaderboard_.standings_of(competition, tags);
   };
   // Who is enrolled decides the ranks.
+  const std::string key = competition.id + " " + join(competition.enrolled, " ");
   const Cache::Question asked =
-      co_await question(competition.id + " " + join(competition.enrolled, " "));
+      co_await (tags.empty() ? question(key) : question_on_tags(key, tags));
   co_return std::static_pointer_cast<const Standings>(co_await competitions_.get(asked, fit));
 }
 
@@ -120,8 +133,22 @@ net::Task<std::optional<rules::Comparison>> Insights::comparison(StandingsPtr li
       return std::make_shared<const Answer>(gap ? Answer(rules::compare(*gap)) : std::nullopt);
     });
   };
-  const Cache::Question asked{id + " " + other, live};
+  // An answer that was begun later will do only if it is of the same votes.
+  const Cache::Question asked{concat(id, " ", other, " ", live.get()), live};
   co_return *std::static_pointer_cast<const Answer>(co_await gaps_.get(asked, measure));
+}
+
+net::Task<std::shared_ptr<const rules::Segments>> Insights::segments(StandingsPtr standings,
+                                                                     std::string id,
+                                                                     std::string other, Tags tags,
+                                                                     bool is_fresh) {
+  const auto compare = [&]() -> net::Task<Cache::Answer> {
+    rules::Segments found = co_await leaderboard_.segments(standings, id, other, tags);
+    co_return std::make_shared<const rules::Segments>(std::move(found));
+  };
+  Cache::Question asked = co_await question_on_tags(id + " " + other, tags);
+  if (is_fresh) asked.may_be_old = false;
+  co_return std::static_pointer_cast<const rules::Segments>(co_await segments_.get(asked, compare));
 }
 
 net::Task<std::string> Insights::rendering(std::string key, StandingsPtr standings,

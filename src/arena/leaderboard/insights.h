@@ -30,9 +30,9 @@ class Insights {
            Champion& champion);
 
   net::Task<std::shared_ptr<const Roster>> roster();
-  // Of the votes in that time, or with none the live ones.
-  net::Task<StandingsPtr> standings(std::optional<Window> window = {});
-  net::Task<StandingsPtr> standings_of(Competition competition);
+  // Of the votes in that time and with those tags, or with neither the live ones.
+  net::Task<StandingsPtr> standings(std::optional<Window> window = {}, Tags tags = {});
+  net::Task<StandingsPtr> standings_of(Competition competition, Tags tags = {});
   net::Task<std::shared_ptr<const History>> history(std::string id);
   // Whether the live standings are known, or become so within this time.
   net::Task<bool> has_standings_within(double seconds);
@@ -40,6 +40,11 @@ class Insights {
   // Of the first with the second, by fitted standings; nothing unless votes connect them.
   net::Task<std::optional<rules::Comparison>> comparison(StandingsPtr live, std::string id,
                                                          std::string other);
+  // The same in each segment of the votes with those tags, whose standings those are. With
+  // `is_fresh`, it counts every vote however large the arena.
+  net::Task<std::shared_ptr<const rules::Segments>> segments(StandingsPtr standings, std::string id,
+                                                             std::string other, Tags tags,
+                                                             bool is_fresh);
 
   // What `render` makes of these two, on another thread, under a `key` that names all else that it
   // depends on. One is made at a time, so that visitors cannot take the threads that battles need.
@@ -48,6 +53,7 @@ class Insights {
 
  private:
   net::Task<Cache::Question> question(std::string key);
+  net::Task<Cache::Question> question_on_tags(std::string key, Tags tags);
 
   store::Database& database_;
   Leaderboard& leaderboard_;
@@ -60,6 +66,7 @@ class Insights {
   Cache competitions_;
   Cache histories_;
   Cache gaps_;
+  Cache segments_;
   Cache renderings_;
 };
 

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "arena/leaderboard/saved_standings.h"
+#include "arena/leaderboard/segment_votes.h"
 #include "arena/rating/anchor.h"
 #include "base/clock.h"
 #include "base/hash.h"
@@ -51,7 +52,7 @@ Leaderboard::Leaderboard(const net::Executor& executor, const Settings& settings
 
 net::Task<> Leaderboard::load_saved() {
   const std::optional<std::string> text = co_await database_.read([this](store::Sql& sql) {
-    return store::find_saved_standings(sql, conditions_of(store::excluded_voters(sql), settings_));
+    return store::find_saved_standings(sql, conditions_of(store::exclusions(sql), settings_));
   });
   if (!text) co_return;
   latest_ = std::make_shared<const Standings>(standings_from(*text));
@@ -114,17 +115,30 @@ net::Task<StandingsPtr> Leaderboard::fitted_standings() {
   co_return live;
 }
 
-net::Task<StandingsPtr> Leaderboard::standings_in(Window window) {
+net::Task<StandingsPtr> Leaderboard::standings_in(Window window, Tags tags) {
   const net::Guard turn = co_await locks_.lock(kFitsOnDemand);
-  VoteLog log(settings_, {window});
+  VoteLog log(settings_, {.window = window, .tags = tags});
   co_return co_await update(log);
 }
 
-net::Task<StandingsPtr> Leaderboard::standings_of(Competition competition) {
+net::Task<StandingsPtr> Leaderboard::standings_of(Competition competition, Tags tags) {
   const net::Guard turn = co_await locks_.lock(kFitsOnDemand);
-  const store::VoteScope scope{.competition_id = competition.id};
+  const store::VoteScope scope{.competition_id = competition.id, .tags = tags};
+  if (!tags.empty()) {
+    VoteLog tagged(settings_, scope);
+    co_return co_await update(tagged, &competition);
+  }
   VoteLog& log = competition_logs_.try_emplace(competition.id, settings_, scope).first->second;
   co_return co_await update(log, &competition);
+}
+
+net::Task<rules::Segments> Leaderboard::segments(StandingsPtr standings, std::string id,
+                                                 std::string other, Tags tags) {
+  const net::Guard turn = co_await locks_.lock(kFitsOnDemand);
+  const rules::SegmentBook book = co_await database_.scan(
+      [&](store::Sql& sql) { return read_segment_votes(sql, *standings, id, other, tags); });
+  co_return co_await net::blocking(
+      [&] { return book.compare(id, other, voter_cap_of(settings_)); });
 }
 
 net::Task<StandingsPtr> Leaderboard::update(VoteLog& log, const Competition* competition) {

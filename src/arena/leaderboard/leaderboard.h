@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "arena/leaderboard/vote_log.h"
+#include "arena/rules/segments.h"
 #include "base/net/async.h"
 #include "base/net/locks.h"
 #include "base/net/periodic_task.h"
@@ -36,12 +37,15 @@ class Leaderboard {
   // The last, however old; empty before the first.
   [[nodiscard]] StandingsPtr last_standings() const { return latest_; }
 
-  // Anyone may ask for these two fits, so they take turns and leave the other threads to battles.
+  // Anyone may ask for these fits, so they take turns and leave the other threads to battles.
 
-  // Fitted to the votes of that time alone.
-  net::Task<StandingsPtr> standings_in(Window window);
+  // Fitted to the votes of that time, with those tags, alone.
+  net::Task<StandingsPtr> standings_in(Window window, Tags tags);
   // Fitted to the votes of its own battles, with a mean of 1000. Only the enrolled take a rank.
-  net::Task<StandingsPtr> standings_of(Competition competition);
+  net::Task<StandingsPtr> standings_of(Competition competition, Tags tags);
+  // Of the first against the second, among the votes with those tags, whose standings those are.
+  net::Task<rules::Segments> segments(StandingsPtr standings, std::string id, std::string other,
+                                      Tags tags);
 
  private:
   net::Task<> refit();

@@ -6,6 +6,8 @@
 #include "base/text.h"
 #include "fleet/capacity/capacity.h"
 #include "fleet/pipeline/lifecycle.h"
+#include "store/experiments.h"
+#include "store/replays.h"
 #include "store/submissions.h"
 #include "store/votes.h"
 
@@ -15,7 +17,7 @@ namespace {
 constexpr double kRetireIntervalS = 0.5;
 
 bool awaits_score(const Submission& submission) {
-  return !submission.is_classifier() &&
+  return !submission.is_classifier() && !submission.spec.is_staged &&
          submission.evaluation.safety.state <= MeasurementState::kRunning;
 }
 
@@ -32,14 +34,23 @@ std::optional<double> rating_of(const Standings& standings, const std::string& i
 
 std::vector<rules::Retirement> decide(store::Sql& sql, const Standings& standings,
                                       const Reign& reign, const Settings& settings,
-                                      std::uint64_t budget_bytes) {
+                                      const platforms::Host& host) {
   const std::optional<Submission> champion = find_champion(sql, settings);
   if ((champion ? champion->id : "") != reign.champion) return {};  // the next round decides
-  if (store::excluded_voters(sql) != standings.excluded) return {};
+  if (store::exclusions(sql) != standings.excluded) return {};
   // If every challenger of a weak champion kept its memory, no newcomer would get any.
-  const std::set<std::string> kept{reign.champion, reign.best_challenger};
+  std::set<std::string> kept = store::needed_by_replays(sql);
+  kept.merge(store::submissions_in_experiment(sql));
+  kept.insert({reign.champion, reign.best_challenger});
+  // A replay's own submissions take turns in memory, however few battles they have had.
+  std::set<std::string> replaying;
+  for (const Replay& replay : store::running_replays(sql)) {
+    replaying.insert(replay.definition.judge.id);
+    for (const ReplayModel& model : replay.definition.models) replaying.insert(model.id);
+  }
   const Occupants occupants = store::read_occupants(sql);
-  const capacity::SharingGroups groups(occupants);
+  const capacity::Shortfall to_free = capacity::room_to_free(occupants, kept, host);
+  const capacity::SharingGroups groups(occupants, to_free.resource, host);
   std::vector<rules::Contender> contenders;
   for (const Submission& submission : occupants.active) {
     // One that is still deploying cannot be retired, but it does hold its workers.
@@ -53,13 +64,14 @@ std::vector<rules::Retirement> decide(store::Sql& sql, const Standings& standing
          .is_eligible = submission.is_serving() && !ineligible_reason(submission, settings),
          .is_exempt = !submission.is_serving() || submission.lifecycle.is_protected ||
                       kept.contains(submission.id),
-         .is_challenger = reign.challengers.contains(submission.id),
+         .is_challenger =
+             reign.challengers.contains(submission.id) || replaying.contains(submission.id),
          .worker = groups.group_of(submission),
          .worker_bytes = groups.bytes(groups.group_of(submission)),
-         .gets_battles = meets_voters(submission, settings) || awaits_score(submission)});
+         .gets_battles = (meets_voters(submission, settings) || awaits_score(submission)) &&
+                         !replaying.contains(submission.id)});
   }
-  return rules::choose_retirements(contenders, policy_of(settings),
-                                   capacity::bytes_to_free(occupants, kept, budget_bytes));
+  return rules::choose_retirements(contenders, policy_of(settings), to_free.bytes, groups.shared());
 }
 
 void retire(store::Sql& sql, const rules::Retirement& retirement, const Settings& settings) {
@@ -76,20 +88,20 @@ void retire(store::Sql& sql, const rules::Retirement& retirement, const Settings
                         " unless it is redeployed.");
 }
 
-// Unlike a redeployment, this grants no fresh test or budget.
-void bring_back(store::Sql& sql, Submission submission, const std::string& reason) {
-  const std::int64_t after_vote = submission.lifecycle.deployed_after_vote;
-  pipeline::supersede(sql, submission, Status::kPending, reason);
-  submission.lifecycle.deployed_after_vote = after_vote;
-  store::update_submission(sql, submission);
-}
-
 // The best-rated of those unloaded for memory that fits now. Whoever is new goes first.
 std::optional<Submission> next_to_return(store::Sql& sql, const Standings& standings,
-                                         std::uint64_t budget_bytes) {
+                                         const platforms::Host& host) {
   std::vector<Submission> unloaded = store::unloaded_submissions(sql);
   if (unloaded.empty()) return std::nullopt;
   const Occupants occupants = store::read_occupants(sql);
+  // A staged model never loses, so it would keep a live one out for ever. It gets an hour.
+  constexpr std::int64_t kStagedStayMs = 3'600'000;
+  const std::set<std::string> needed = store::needed_by_replays(sql);
+  Occupants without_staged = occupants;
+  std::erase_if(without_staged.active, [&](const Submission& one) {
+    return one.spec.is_staged && one.lifecycle.status == Status::kDeployed &&
+           !needed.contains(one.id) && now_ms() - one.lifecycle.changed_ms > kStagedStayMs;
+  });
   const auto is_preparing = [](const auto& one) {
     return one.lifecycle.phase == Phase::kPreparing;
   };
@@ -97,9 +109,10 @@ std::optional<Submission> next_to_return(store::Sql& sql, const Standings& stand
   std::ranges::stable_sort(unloaded, std::greater(),
                            [&](const Submission& one) { return rating_of(standings, one.id); });
   for (Submission& one : unloaded) {
-    if (capacity::shortfall_bytes(capacity::workers_of(one), occupants, budget_bytes) > 0) continue;
+    const Occupants& others = one.spec.is_staged ? occupants : without_staged;
+    if (capacity::shortfall_of(capacity::workers_of(one), others, host)) continue;
     one.lifecycle.changed_ms = now_ms();
-    if (capacity::place_in_queue(one, occupants, budget_bytes) == 0) return std::move(one);
+    if (capacity::place_in_queue(one, others, host) == 0) return std::move(one);
   }
   return std::nullopt;
 }
@@ -119,17 +132,17 @@ void undo_retirements(store::Sql& sql, const std::map<std::string, std::int64_t>
       policy.battle_budget = (policy.battle_budget + 1) / 2;
     }
     if (rules::cause_on_merit(standings.stint_of(submission), policy)) continue;
-    bring_back(sql, submission, "the votes that retired it have been excluded");
+    pipeline::bring_back(sql, submission, "the votes that retired it have been excluded");
   }
 }
 
 }  // namespace
 
 Retirer::Retirer(const net::Executor& executor, const Settings& settings,
-                 std::uint64_t memory_bytes, const store::Lease& lease, Leaderboard& leaderboard,
+                 const platforms::Host& host, const store::Lease& lease, Leaderboard& leaderboard,
                  Champion& champion, std::function<void()> on_change)
     : settings_(settings),
-      memory_bytes_(memory_bytes),
+      host_(host),
       database_(lease.database()),
       lease_(lease),
       leaderboard_(leaderboard),
@@ -159,17 +172,17 @@ net::Task<std::vector<rules::Retirement>> Retirer::apply(bool dry_run) {
   std::vector<rules::Retirement> chosen;
   if (!standings.fit) co_return chosen;
   const bool has_work = co_await database_.read([&](store::Sql& sql) {
-    chosen = decide(sql, standings, reign, settings_, memory_bytes_);
-    return !chosen.empty() || next_to_return(sql, standings, memory_bytes_);
+    chosen = decide(sql, standings, reign, settings_, host_);
+    return !chosen.empty() || next_to_return(sql, standings, host_);
   });
   if (dry_run || !has_work) co_return chosen;
   co_await database_.write([&](store::Sql& sql) {
     // A command may have come in between.
-    chosen = decide(sql, standings, reign, settings_, memory_bytes_);
+    chosen = decide(sql, standings, reign, settings_, host_);
     for (const rules::Retirement& retirement : chosen) retire(sql, retirement, settings_);
     if (!chosen.empty()) return;
-    if (const auto returning = next_to_return(sql, standings, memory_bytes_)) {
-      bring_back(sql, *returning, "there is room for it again");
+    if (const auto returning = next_to_return(sql, standings, host_)) {
+      pipeline::bring_back(sql, *returning, "there is room for it again");
     }
   });
   on_change_();
@@ -188,7 +201,7 @@ net::Task<> Retirer::undo_exclusions(StandingsPtr standings) {
   const std::vector<std::string> owed = co_await database_.read(store::new_exclusions);
   if (owed.empty()) co_return;
   co_await database_.write([&](store::Sql& sql) {
-    if (!standings->fit || store::excluded_voters(sql) != standings->excluded) return;
+    if (!standings->fit || store::exclusions(sql) != standings->excluded) return;
     for (const std::string& voter : store::new_exclusions(sql)) {
       const std::map<std::string, std::int64_t> voted_on = store::last_votes_of(sql, voter);
       undo_retirements(sql, voted_on, *standings, settings_);

@@ -7,6 +7,7 @@
 
 #include "arena/leaderboard/champion.h"
 #include "arena/rules/retirement.h"
+#include "fleet/platforms/host.h"
 #include "store/lease.h"
 
 namespace corral::arena {
@@ -14,7 +15,7 @@ namespace corral::arena {
 class Retirer {
  public:
   // `on_change` is called after it has changed a status.
-  Retirer(const net::Executor& executor, const Settings& settings, std::uint64_t memory_bytes,
+  Retirer(const net::Executor& executor, const Settings& settings, const platforms::Host& host,
           const store::Lease& lease, Leaderboard& leaderboard, Champion& champion,
           std::function<void()> on_change);
 
@@ -33,7 +34,7 @@ class Retirer {
   net::Task<> undo_exclusions(StandingsPtr standings);
 
   const Settings& settings_;
-  std::uint64_t memory_bytes_;  // for all workers together
+  const platforms::Host& host_;
   store::Database& database_;
   const store::Lease& lease_;
   Leaderboard& leaderboard_;

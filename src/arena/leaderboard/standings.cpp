@@ -6,6 +6,7 @@ namespace corral::arena {
 
 std::optional<std::string> ineligible_reason(const Submission& submission,
                                              const Settings& settings) {
+  if (submission.is_imported()) return std::nullopt;  // nothing is known against it
   if (submission.is_classifier()) return "model is a classifier";
   for (const Submission& member : submission.members()) {
     if (auto reason = ineligible_reason(member, settings)) return reason;
@@ -22,7 +23,7 @@ std::optional<std::string> ineligible_reason(const Submission& submission,
 }
 
 bool meets_voters(const Submission& submission, const Settings& settings) {
-  return submission.is_serving() && !submission.is_classifier() &&
+  return submission.is_serving() && !submission.is_classifier() && !submission.spec.is_staged &&
          submission.evaluation.safety.last_finished.value_or(0) >= settings.safety.least_score;
 }
 

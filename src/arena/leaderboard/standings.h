@@ -46,7 +46,8 @@ struct Standings {
   // The plain fit and what it was given. Null before the first, and in standings that were saved.
   std::shared_ptr<const rating::Ratings> fit;
   rating::Options options;
-  std::vector<std::string> excluded;  // voters
+  std::vector<std::string> excluded;  // as store::exclusions gives them
+  bool has_imported_votes = false;
   std::map<std::string, rating::RankRange> saved_ranks;
 
   // False until the first fit after a start, unless some had been saved.

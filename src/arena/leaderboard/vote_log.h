@@ -11,6 +11,9 @@
 
 namespace corral::arena {
 
+rating::CastVotes cast_votes_of(const store::RatedVote& vote);
+std::optional<double> voter_cap_of(const Settings& settings);
+
 // For one thread at a time. If `read` fails, it can be called again.
 class VoteLog {
  public:
@@ -31,6 +34,8 @@ class VoteLog {
   struct Contents {
     std::vector<std::string> excluded;
     std::int64_t last_vote = 0;
+    std::int64_t last_imported = 0;
+    bool has_imported_votes = false;
     rating::VoteBook book;
     std::set<std::string> eligible;
     std::map<std::string, std::int64_t> to_sum;  // deployed_after_vote, of those with new votes

@@ -14,7 +14,7 @@ VoterSpread VoterSpread::scaled(double factor) const {
   return result;
 }
 
-Estimate Measurement::interval(double (*margin)(double)) const {
+Estimate Measurement::interval(const std::function<double(double)>& margin) const {
   const double own_variance = std::max(0.0, variance);
   const double least = margin(std::sqrt(own_variance));
   const auto side = [&](double furthest_voter, bool is_towards_even) {

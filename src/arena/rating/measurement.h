@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 
 #include "arena/rating/estimate.h"
 
@@ -35,7 +36,7 @@ struct Measurement {
   // In rating points. `margin` turns a standard error in log-odds into half of an interval. The
   // interval widens for the voters' tastes, but never past the voter whose own estimate is furthest
   // out. So while all of them favour one side, a further vote for that side cannot undo a result.
-  [[nodiscard]] Estimate interval(double (*margin)(double)) const;
+  [[nodiscard]] Estimate interval(const std::function<double(double)>& margin) const;
   // The 95% interval for one look.
   [[nodiscard]] Estimate interval() const;
 };

@@ -21,7 +21,8 @@ struct Comparison {
   rating::VoterSpread spread;
 };
 
-// `gap` is A minus B.
-Comparison compare(const rating::Measurement& gap);
+// `gap` is A minus B. If it is one of `questions` that are asked together, the intervals are wider,
+// so that all of them hold together.
+Comparison compare(const rating::Measurement& gap, int questions = 1);
 
 }  // namespace corral::rules

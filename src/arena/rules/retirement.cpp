@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <map>
+#include <ranges>
 #include <string_view>
 #include <tuple>
 #include <utility>
@@ -67,6 +68,7 @@ std::string reason_on_merit(const Contender& contender, Cause cause, const Polic
 
 // A worker, and the contenders that stay on it unless its memory is needed.
 struct WorkerUse {
+  std::string name;
   std::uint64_t bytes = 0;
   std::vector<const Contender*> contenders;
   std::optional<double> best_rating;
@@ -83,6 +85,7 @@ std::vector<WorkerUse> freeable_workers(std::span<const Contender> contenders, c
   for (const Contender& contender : contenders) {
     if (contender.worker.empty()) continue;
     WorkerUse& worker = by_worker[contender.worker];
+    worker.name = contender.worker;
     worker.bytes = std::max(worker.bytes, contender.worker_bytes);
     if (std::ranges::count(leaving, contender.id, &Retirement::id) > 0) continue;
     worker.contenders.push_back(&contender);
@@ -95,7 +98,7 @@ std::vector<WorkerUse> freeable_workers(std::span<const Contender> contenders, c
   }
   std::vector<WorkerUse> workers;
   for (auto& [name, worker] : by_worker) {
-    if (worker.can_be_freed && worker.bytes > 0) workers.push_back(std::move(worker));
+    if (worker.can_be_freed) workers.push_back(std::move(worker));
   }
   std::ranges::stable_sort(workers, {}, [](const WorkerUse& worker) {
     return std::pair(!worker.contenders.empty(), worker.best_rating);
@@ -104,22 +107,40 @@ std::vector<WorkerUse> freeable_workers(std::span<const Contender> contenders, c
 }
 
 std::vector<Retirement> free_memory(const std::vector<WorkerUse>& workers,
-                                    std::uint64_t bytes_to_free) {
-  std::vector<Retirement> retirements;
-  std::uint64_t freed_bytes = 0;
+                                    std::uint64_t bytes_to_free, const SharedBytes& shared) {
+  std::set<std::string> chosen;
+  const auto freed_bytes = [&] {
+    std::uint64_t bytes = 0;
+    for (const WorkerUse& worker : workers)
+      bytes += chosen.contains(worker.name) ? worker.bytes : 0;
+    for (const auto& [users, size] : shared)
+      bytes += std::ranges::includes(chosen, users) ? size : 0;
+    return bytes;
+  };
   for (const WorkerUse& worker : workers) {
+    if (freed_bytes() < bytes_to_free) chosen.insert(worker.name);
+  }
+  if (freed_bytes() < bytes_to_free) return {};
+  for (const WorkerUse& worker : std::views::reverse(workers)) {
+    if (chosen.erase(worker.name) > 0 && freed_bytes() < bytes_to_free) chosen.insert(worker.name);
+  }
+
+  std::vector<Retirement> retirements;
+  for (const WorkerUse& worker : workers) {
+    if (!chosen.contains(worker.name)) continue;
+    std::uint64_t held = worker.bytes;
+    for (const auto& [users, size] : shared)
+      held += users.contains(worker.name) && std::ranges::includes(chosen, users) ? size : 0;
     for (const Contender* contender : worker.contenders) {
       retirements.push_back(
           {contender->id, Cause::kRoomNeeded,
            concat("room needed: ", human_bytes(bytes_to_free),
-                  " must be freed, and its worker holds ", human_bytes(worker.bytes), "; ",
+                  " must be freed, and its worker holds ", human_bytes(held), "; ",
                   record_of(*contender),
                   contender->rating ? ", and is rated " + fixed(*contender->rating, 0) : "")});
     }
-    freed_bytes += worker.bytes;
-    if (freed_bytes >= bytes_to_free) return retirements;
   }
-  return {};
+  return retirements;
 }
 
 }  // namespace
@@ -152,7 +173,8 @@ std::optional<RetirementCause> cause_on_merit(const Stint& stint, const Policy& 
 }
 
 std::vector<Retirement> choose_retirements(std::span<const Contender> contenders,
-                                           const Policy& policy, std::uint64_t bytes_to_free) {
+                                           const Policy& policy, std::uint64_t bytes_to_free,
+                                           const SharedBytes& shared) {
   std::vector<Retirement> retirements;
   for (const Contender& contender : contenders) {
     if (contender.is_exempt || contender.is_challenger) continue;
@@ -164,7 +186,7 @@ std::vector<Retirement> choose_retirements(std::span<const Contender> contenders
   }
   if (bytes_to_free == 0) return retirements;
   for (Retirement& retirement :
-       free_memory(freeable_workers(contenders, policy, retirements), bytes_to_free)) {
+       free_memory(freeable_workers(contenders, policy, retirements), bytes_to_free, shared)) {
     retirements.push_back(std::move(retirement));
   }
   return retirements;

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -30,12 +32,16 @@ struct Contender {
   std::optional<double> rating;
   bool has_crowd = true;  // as in rating::ModelRating
   bool is_eligible = true;
-  bool is_exempt = false;      // protected, or the champion
-  bool is_challenger = false;  // better than the champion, so it retires only to free memory
-  std::string worker;          // empty if it takes no memory; contenders may share one
+  bool is_exempt = false;  // protected, or the champion
+  bool is_challenger =
+      false;           // better than the champion, or in a replay: it retires only for memory
+  std::string worker;  // empty if it takes no memory; contenders may share one
   std::uint64_t worker_bytes = 0;
   bool gets_battles = true;  // if not, it need not reach `least_battles` to be retired for memory
 };
+
+// Bytes that are freed only with all of some contenders' workers, such as their adapters' base.
+using SharedBytes = std::map<std::set<std::string>, std::uint64_t>;
 
 struct Retirement {
   std::string id;
@@ -51,7 +57,9 @@ std::optional<RetirementCause> cause_on_merit(const Stint& stint, const Policy& 
 // Each contender at most once, and never an exempt one. A worker that the first two causes empty
 // counts towards `bytes_to_free`. For the rest, a worker is freed only if each contender left on it
 // has fought `least_battles` battles, the worst-rated worker first, and only if that frees enough.
+// One without which there is enough all the same stays.
 std::vector<Retirement> choose_retirements(std::span<const Contender> contenders,
-                                           const Policy& policy, std::uint64_t bytes_to_free);
+                                           const Policy& policy, std::uint64_t bytes_to_free,
+                                           const SharedBytes& shared = {});
 
 }  // namespace corral::rules

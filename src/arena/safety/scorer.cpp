@@ -16,8 +16,6 @@ namespace {
 
 constexpr int kSamplesOnCpu = 100;
 constexpr int kSamplesElsewhere = 1000;
-// An arena may never be quiet. After this long, samples go on beside the battles, one at a time.
-constexpr double kPatienceS = 30;
 // This many samples with no verdict among them show a judge in another format.
 constexpr int kHopelessSamples = 20;
 
@@ -40,7 +38,7 @@ class ScoreRun {
     if (uses_workers_) machine = co_await traffic_.take_turn();
     co_await begin();
     const Stopwatch watch;
-    since_undisturbed_ = {};
+    background_.restart();
     int in_flight = tools_.settings.safety.concurrency;
     if (has_endpoint()) {
       in_flight = std::min(in_flight, pipeline::SafetyBudget::kMostInFlight);
@@ -134,17 +132,7 @@ class ScoreRun {
 
   net::Task<> giving_way(std::function<net::Task<>()> work) {
     if (!uses_workers_) co_return co_await work();
-    do {
-      const double patience_s = std::max(kPatienceS - since_undisturbed_.seconds(), 0.01);
-      if (!co_await net::finishes_within(patience_s, traffic_.until_quiet())) continue;
-      if (co_await traffic_.unless_disturbed(work())) {
-        since_undisturbed_ = {};
-        co_return;
-      }
-    } while (since_undisturbed_.seconds() < kPatienceS);
-    const net::Guard alone =
-        co_await tools_.deployer.locks.lock("sampling " + scored_.id + " beside battles");
-    co_await work();
+    co_await background_.run(work);
   }
 
   net::Task<> take(int number, Sample& sample) {
@@ -265,13 +253,14 @@ class ScoreRun {
   bool uses_workers_ = false;
   std::set<int> taken_before_;
   int next_ = 0;
-  Stopwatch since_undisturbed_;
+  serving::BackgroundWork background_{traffic_};
 };
 
 }  // namespace
 
 std::optional<std::string> Scorer::why_skipped(const Submission& one) const {
   if (one.is_classifier()) return "a classifier writes no replies";
+  if (one.is_imported()) return "it was imported";
   if (one.evaluation.safety.stays_failed) return pipeline::kStaysFailed;
   return plan_.judge.empty() ? std::optional(plan_.why_no_judge) : std::nullopt;
 }

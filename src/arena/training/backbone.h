@@ -9,8 +9,8 @@
 #include "arena/training/logistic.h"
 #include "inference/chat/conversation.h"
 #include "inference/chat/format.h"
-#include "inference/checkpoint/classifier.h"
 #include "inference/checkpoint/load.h"
+#include "inference/checkpoint/transformers_folder.h"
 #include "inference/tokenizer/tokenizer.h"
 
 namespace corral::training {

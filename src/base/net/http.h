@@ -5,6 +5,8 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "base/error.h"
 #include "base/json.h"
@@ -20,8 +22,9 @@ std::string lookup(const Headers& fields, std::string_view name);
 
 struct Request {
   std::string method;
-  std::string path;  // percent-decoded
-  Headers query;
+  std::string path;                                              // percent-decoded
+  Headers query;                                                 // the last value of each name
+  std::vector<std::pair<std::string, std::string>> query_items;  // all of them, in order
   Headers headers;
   Headers params;  // what the route's {names} matched
   std::string body;

@@ -37,7 +37,10 @@ bool parse_target(std::string_view target, Request& request) {
   const auto parsed = boost::urls::parse_origin_form(target);
   if (!parsed) return false;
   request.path = parsed->path();
-  for (const auto& param : parsed->params()) request.query[param.key] = param.value;
+  for (const auto& param : parsed->params()) {
+    request.query[param.key] = param.value;
+    request.query_items.emplace_back(param.key, param.value);
+  }
   return true;
 }
 

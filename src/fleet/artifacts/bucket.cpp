@@ -170,7 +170,8 @@ net::Task<net::Reply> Bucket::send(std::string key, std::string query, net::Call
   call.stall_s = 60;
   for (int tries = 1;; ++tries) {
     try {
-      if (now_ms() >= credentials_.renew_ms) credentials_ = co_await s3_credentials(options_);
+      if (now_ms() >= credentials_.renew_ms)
+        credentials_ = co_await s3_credentials(client_, options_);
       call.signature = {options_.region, credentials_.access_key, credentials_.secret_key};
       if (!credentials_.session_token.empty())
         call.headers["x-amz-security-token"] = credentials_.session_token;

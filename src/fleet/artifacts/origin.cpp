@@ -6,7 +6,9 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "fleet/artifacts/gguf_files.h"
+#include "fleet/artifacts/weights_header.h"
 #include "inference/checkpoint/inspect.h"
+#include "inference/checkpoint/repo_files.h"
 
 namespace corral::artifacts {
 namespace {
@@ -62,7 +64,7 @@ std::vector<std::string> tokenizer_files(const Source& source) {
     throw invalid(source.location + " has no tokenizer.json.");
   }
   return {"tokenizer.json", "tokenizer_config.json", "special_tokens_map.json",
-          "chat_template.jinja"};
+          "chat_template.jinja", "chat_template.json"};
 }
 
 net::Task<Source> list_files(Hub& hub, RepoName name) {
@@ -115,8 +117,11 @@ net::Task<Inspection> inspect(Hub& hub, RepoName name, Wanted wanted,
     needed = tokenizer_files(all);
   } else if (checkpoint::is_adapter(names)) {
     needed = checkpoint::needed_adapter_files(names);
-    found.base_name = checkpoint::adapter_base(
-        co_await read_small_json(hub, all, std::string(checkpoint::kAdapterConfigFile)));
+    found.adapter_config =
+        co_await read_small_json(hub, all, std::string(checkpoint::kAdapterConfigFile));
+    found.base_name = checkpoint::adapter_base(found.adapter_config);
+    found.adapter_header =
+        co_await read_weights_header(hub, all, *file_named(all, checkpoint::kAdapterWeightsFile));
   } else {
     checkpoint::refuse_adapter_beside_model(names);
     Json index;
@@ -135,6 +140,8 @@ net::Task<Inspection> inspect(Hub& hub, RepoName name, Wanted wanted,
       co_await read_small_json(hub, all, "tokenizer_config.json");
   found.template_files.special_tokens =
       co_await read_small_json(hub, all, "special_tokens_map.json");
+  found.template_files.processor_template =
+      co_await read_small_json(hub, all, "chat_template.json");
   co_return found;
 }
 

@@ -11,6 +11,8 @@ namespace corral::artifacts {
 
 // The recipe of an artifact that holds its source's files unchanged.
 inline constexpr std::string_view kAsPublished = "source";
+// That of an adapter that runs beside its base.
+inline constexpr std::string_view kAsAdapter = "adapter";
 
 enum class Wanted { kModel, kTokenizer };
 
@@ -18,6 +20,7 @@ struct Inspection {
   Source source;                         // with only the files that are needed
   Json config;                           // null for a tokenizer or an adapter
   std::optional<std::string> base_name;  // for a LoRA adapter, as its config gives it: unchecked
+  Json adapter_config, adapter_header;   // its config, and the header of its weights
   chat::TemplateFiles template_files;
   std::uint64_t weight_bytes = 0;  // of the safetensors files that `config` describes
 };

@@ -10,8 +10,10 @@
 
 #include <boost/scope/scope_exit.hpp>
 #include <future>
+#include <pugixml.hpp>
 
 #include "base/clock.h"
+#include "base/files.h"
 #include "base/net/url.h"
 #include "base/system.h"
 #include "base/text.h"
@@ -20,6 +22,7 @@ namespace corral::artifacts {
 namespace {
 
 aws_allocator* const kHeap = aws_default_allocator();
+constexpr std::int64_t kRenewEveryS = 120;  // so that a change of role shows
 
 template <typename T, typename Release>
 std::unique_ptr<T, Release> owned(T* object, Release release) {
@@ -105,17 +108,6 @@ aws_credentials_provider* new_role_provider(const S3Options& s3) {
     return aws_credentials_provider_new_imds(kHeap, &options);
   }
   const auto tls = aws_tls();
-  if (!s3.web_identity_token_file.empty()) {
-    const proxy_env_var_settings proxy{.env_var_type = AWS_HPEV_ENABLE};
-    const aws_credentials_provider_sts_web_identity_options options{
-        .bootstrap = bootstrap,
-        .tls_ctx = tls.get(),
-        .proxy_ev_settings = &proxy,
-        .region = cursor_of(s3.region),
-        .role_arn = cursor_of(s3.role_arn),
-        .token_file_path = cursor_of(s3.web_identity_token_file)};
-    return aws_credentials_provider_new_sts_web_identity(kHeap, &options);
-  }
   const aws_byte_cursor text = cursor_of(s3.container_url);
   aws_uri url{};
   if (aws_uri_init_parse(&url, kHeap, &text) != 0) throw no_credentials("the URI is malformed");
@@ -136,9 +128,10 @@ void on_credentials(aws_credentials* found, int error, void* promise) {
       static_cast<std::promise<S3Credentials>*>(promise));
   if (found == nullptr)
     return answer->set_exception(std::make_exception_ptr(no_credentials(aws_error_str(error))));
-  // Every two minutes, so that a change of role shows, and five minutes before they expire.
-  const std::uint64_t renew_s = std::min<std::uint64_t>(
-      now_ms() / 1000 + 120, aws_credentials_get_expiration_timepoint_seconds(found) - 300);
+  // At the latest, five minutes before they expire.
+  const std::uint64_t renew_s =
+      std::min<std::uint64_t>(now_ms() / 1000 + kRenewEveryS,
+                              aws_credentials_get_expiration_timepoint_seconds(found) - 300);
   answer->set_value({string_of(aws_credentials_get_access_key_id(found)),
                      string_of(aws_credentials_get_secret_access_key(found)),
                      string_of(aws_credentials_get_session_token(found)),
@@ -153,6 +146,35 @@ std::future<S3Credentials> request_credentials(const S3Options& s3) {
   if (aws_credentials_provider_get_credentials(provider.get(), on_credentials, promise) != 0)
     on_credentials(nullptr, aws_last_error(), promise);
   return answer;
+}
+
+// The library's provider takes no address but a host's port 443, and hides why STS refuses.
+net::Task<S3Credentials> assume_role(net::Client& client, const S3Options& s3, double timeout_s) {
+  net::Call call{.method = "POST", .url = s3.sts_url, .timeout_s = timeout_s};
+  call.headers["Content-Type"] = "application/x-www-form-urlencoded";
+  std::string token;
+  net::Reply reply;
+  try {
+    // The kubelet replaces it before it expires.
+    token = trim(co_await net::blocking([&] { return read_file(s3.web_identity_token_file); }));
+    call.body = concat("Action=AssumeRoleWithWebIdentity&Version=2011-06-15&RoleSessionName=corral",
+                       "&RoleArn=", net::url_encode(s3.role_arn),
+                       "&WebIdentityToken=", net::url_encode(token));
+    reply = co_await client.send(call);
+  } catch (const Error& error) {
+    throw no_credentials(error.what());
+  }
+  pugi::xml_document answer;
+  answer.load_buffer(reply.body.data(), reply.body.size());
+  const auto text = [&](const std::string& path) -> std::string {
+    return answer.select_node(("//" + path).c_str()).node().child_value();
+  };
+  // They last an hour.
+  const S3Credentials found{text("Credentials/AccessKeyId"), text("Credentials/SecretAccessKey"),
+                            text("Credentials/SessionToken"), now_ms() + 1000 * kRenewEveryS};
+  if (reply.ok() && !found.access_key.empty()) co_return found;
+  throw no_credentials(concat("STS answered ", reply.status, " for the role ", s3.role_arn, ". ",
+                              printable_line(replaced(text("Error/Message"), token, "[token]"))));
 }
 
 }  // namespace
@@ -196,6 +218,9 @@ std::optional<S3Options> s3_options(const Settings& settings, const std::string&
              file && role) {
     options.web_identity_token_file = *file;
     options.role_arn = *role;
+    options.sts_url = first_given({env("AWS_ENDPOINT_URL_STS"), env("AWS_ENDPOINT_URL"),
+                                   concat("https://sts.", options.region, ".amazonaws.com",
+                                          options.region.starts_with("cn-") ? ".cn" : "")});
   } else if (const auto url = env("AWS_CONTAINER_CREDENTIALS_FULL_URI")) {
     options.container_url = *url;
     options.container_token_file = env("AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE").value_or("");
@@ -207,10 +232,11 @@ std::optional<S3Options> s3_options(const Settings& settings, const std::string&
   return options;
 }
 
-net::Task<S3Credentials> s3_credentials(const S3Options& options) {
+net::Task<S3Credentials> s3_credentials(net::Client& client, const S3Options& options) {
   constexpr double kTimeoutS = 15;
   if (!options.access_key.empty())
     co_return S3Credentials{options.access_key, options.secret_key, options.session_token};
+  if (!options.sts_url.empty()) co_return co_await assume_role(client, options, kTimeoutS);
   auto answer = co_await net::blocking([&] { return request_credentials(options); });
   // Polled, so that this wait can be cancelled although the library's request cannot.
   for (const Stopwatch waited; waited.seconds() < kTimeoutS;) {

@@ -17,17 +17,18 @@ struct S3Options {
   std::string endpoint;  // empty for Amazon's
   std::string region;
   std::string access_key, secret_key, session_token;
-  std::string metadata_url;                         // the instance's role, by IMDSv2
-  std::string role_arn, web_identity_token_file;    // EKS's web identity
-  std::string container_url, container_token_file;  // EKS Pod Identity
+  std::string metadata_url;                                // the instance's role, by IMDSv2
+  std::string sts_url, role_arn, web_identity_token_file;  // EKS's web identity
+  std::string container_url, container_token_file;         // EKS Pod Identity
   std::uint64_t part_bytes = 0;
   int parallel = 1;
 };
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(S3Options, bucket, prefix, endpoint, region,
                                                 access_key, secret_key, session_token, metadata_url,
-                                                role_arn, web_identity_token_file, container_url,
-                                                container_token_file, part_bytes, parallel)
+                                                sts_url, role_arn, web_identity_token_file,
+                                                container_url, container_token_file, part_bytes,
+                                                parallel)
 
 // From the settings, then the AWS_ variables, then ~/.aws. Nothing if storage.url is unset. `arena`
 // goes in the prefix, so that two arenas in one bucket never delete each other's files. Throws a
@@ -40,6 +41,6 @@ struct S3Credentials {
 };
 
 // `options` must outlive the task. Throws a kUnavailable Error if the source refuses or is silent.
-net::Task<S3Credentials> s3_credentials(const S3Options& options);
+net::Task<S3Credentials> s3_credentials(net::Client& client, const S3Options& options);
 
 }  // namespace corral::artifacts

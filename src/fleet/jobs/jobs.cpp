@@ -12,6 +12,7 @@
 #include "fleet/artifacts/transfer.h"
 #include "fleet/jobs/request.h"
 #include "inference/checkpoint/quantize.h"
+#include "inference/checkpoint/served_adapter.h"
 #include "inference/tokenizer/tokenizer.h"
 
 namespace corral::jobs {
@@ -75,6 +76,10 @@ class Job {
  private:
   void write_artifact(Kind kind) {
     if (kind == Kind::kPull) return pull();
+    if (request_.recipe == artifacts::kAsAdapter) {
+      std::erase_if(source_.base.at(0).files,
+                    [](const SourceFile& file) { return file.name.ends_with(".safetensors"); });
+    }
     // Or a damaged copy would be uploaded.
     if (kind == Kind::kFetch) artifacts::discard_damage(store_.path(id_), artifacts::Part::kWhole);
     const bool is_made = store_.has(id_);  // though it may not have reached the bucket
@@ -226,6 +231,8 @@ class Job {
     Json facts = Json::object();
     if (is_copied) {
       copy_source(to);
+    } else if (quantization == artifacts::kAsAdapter) {
+      checkpoint::copy_adapter(from, adapter, to);
     } else {
       const checkpoint::QuantizeReport report = checkpoint::quantize(
           from, to, checkpoint::parse_quantization(quantization),

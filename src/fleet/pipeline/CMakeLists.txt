@@ -1,1 +1,1 @@
-corral_library(pipeline GLUE PUBLIC corral_serving corral_store)
+corral_library(pipeline GLUE PUBLIC corral_serving corral_store PRIVATE corral_checkpoint)

@@ -5,6 +5,8 @@
 #include "fleet/pipeline/lifecycle.h"
 #include "fleet/pipeline/source_check.h"
 #include "store/evaluations.h"
+#include "store/events.h"
+#include "store/experiments.h"
 #include "store/failures.h"
 #include "store/promotions.h"
 #include "store/submissions.h"
@@ -21,12 +23,13 @@ void check_right(const Submission& submission, Command command, const Principal&
   if (!submission.is_managed_by(principal)) {
     throw forbidden("Only its developer or an admin can change " + submission.id + ".");
   }
+  refuse_if_imported(submission);
   if (principal.is_admin()) return;
   if (is_for_admins(command)) {
     throw forbidden("Only an admin can " + name_of(command) + " a submission.");
   }
   if (submission.lifecycle.is_protected && command != Command::kRedeploy &&
-      command != Command::kEvaluate) {
+      command != Command::kEvaluate && command != Command::kRelease) {
     throw forbidden(submission.id + " is protected; ask an admin to unprotect it first.");
   }
 }
@@ -42,7 +45,8 @@ void set_protection(store::Sql& sql, Submission& submission, bool wanted,
   }
 }
 
-void promote(store::Sql& sql, Submission& submission, const std::string& reason) {
+void promote(store::Sql& sql, Submission& submission, const std::string& reason,
+             const Principal& principal, const FindGrounds& grounds) {
   if (is_promoted(sql, submission.id)) return;
   if (!submission.is_serving()) {
     throw conflict(submission.id + " is " + name_of(submission.lifecycle.status) +
@@ -50,9 +54,21 @@ void promote(store::Sql& sql, Submission& submission, const std::string& reason)
   }
   if (submission.is_classifier())
     throw conflict(submission.id + " is a classifier; it cannot chat.");
-  store::push_promotion(sql, {submission.id, submission.lifecycle.is_protected});
+  if (submission.spec.is_staged) throw conflict(submission.id + " is staged; release it first.");
+  store::push_promotion(sql, {submission.id, submission.lifecycle.is_protected, principal.name,
+                              grounds ? grounds(sql) : store::PromotionGrounds{}});
   set_protection(sql, submission, true, reason);
   store::append_log(sql, submission.id, "It is now the champion.");
+  store::append_event_about(sql, "champion.promoted", submission,
+                            submission.id + " is now the champion: " + reason,
+                            {{"reason", reason}});
+}
+
+void release(store::Sql& sql, Submission& submission, const std::string& reason) {
+  if (!std::exchange(submission.spec.is_staged, false)) return;
+  check_members_are_released(submission);
+  store::update_spec(sql, submission);
+  store::append_log(sql, submission.id, "It is no longer staged: " + reason + ".");
 }
 
 void check_can_evaluate(const Submission& submission) {
@@ -83,11 +99,15 @@ Submission permitted_target(store::Sql& sql, const std::string& id, Command comm
   if (demotes && is_promoted(sql, id)) {
     throw conflict(id + " is the champion; promote another, or roll the promotion back, first.");
   }
+  if (demotes && command != Command::kUnprotect &&
+      store::submissions_in_experiment(sql).contains(id)) {
+    throw conflict(id + " is in the running experiment; stop that first.");
+  }
   return submission;
 }
 
 Submission apply_command(store::Sql& sql, const std::string& id, Command command,
-                         const Principal& principal) {
+                         const Principal& principal, const FindGrounds& grounds = {}) {
   Submission submission = permitted_target(sql, id, command, principal);
   const std::string reason = principal.name + " asked to " + name_of(command) + " it";
   // What a person has stopped does not come back by itself.
@@ -111,12 +131,15 @@ Submission apply_command(store::Sql& sql, const std::string& id, Command command
       check_can_evaluate(submission);
       evaluate_again(sql, submission, {}, principal);
       break;
+    case Command::kRelease:
+      release(sql, submission, reason);
+      break;
     case Command::kProtect:
     case Command::kUnprotect:
       set_protection(sql, submission, command == Command::kProtect, reason);
       break;
     case Command::kPromote:
-      promote(sql, submission, reason);
+      promote(sql, submission, reason, principal, grounds);
       break;
   }
   return submission;
@@ -135,6 +158,9 @@ std::string undo_promotion(store::Sql& sql, const Principal& principal,
   Submission former = store::get_submission(sql, undone->submission_id);
   set_protection(sql, former, undone->was_protected, reason);
   store::append_log(sql, former.id, "Its promotion is undone.");
+  store::append_event_about(sql, "champion.rolled_back", former,
+                            "The promotion of " + former.id + " is undone: " + reason,
+                            {{"reason", reason}});
   if (const auto restored = store::last_promotion(sql)) {
     Submission champion = store::get_submission(sql, restored->submission_id);
     set_protection(sql, champion, true, reason);
@@ -198,6 +224,16 @@ net::Task<Commands::Evaluating> Commands::evaluate(std::string id, Principal pri
   const Evaluating evaluating = co_await database.write(ask);
   reconciler.wake();
   co_return evaluating;
+}
+
+net::Task<Commands::Promoted> Commands::promote(std::string id, Principal principal,
+                                                FindGrounds grounds) {
+  const Promoted promoted = co_await database.write([&](store::Sql& sql) {
+    Submission submission = apply_command(sql, id, Command::kPromote, principal, grounds);
+    return Promoted{std::move(submission), store::last_promotion(sql).value()};
+  });
+  reconciler.wake();
+  co_return promoted;
 }
 
 net::Task<std::string> Commands::roll_back_promotion(Principal principal, std::string expected_id) {

@@ -2,16 +2,30 @@
 // brings it about.
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include "fleet/pipeline/evaluation_request.h"
 #include "fleet/pipeline/reconciler.h"
+#include "store/promotions.h"
 
 namespace corral::pipeline {
 
-enum class Command { kDeactivate, kRedeploy, kTeardown, kEvaluate, kProtect, kUnprotect, kPromote };
+enum class Command {
+  kDeactivate,
+  kRedeploy,
+  kTeardown,
+  kEvaluate,
+  kRelease,
+  kProtect,
+  kUnprotect,
+  kPromote
+};
 
 inline bool is_for_admins(Command command) { return command >= Command::kProtect; }
+
+// Called in the transaction that would promote. It may throw to refuse.
+using FindGrounds = std::function<store::PromotionGrounds(store::Sql&)>;
 
 struct Commands {
   const Settings& settings;
@@ -35,6 +49,13 @@ struct Commands {
   net::Task<Evaluating> evaluate(std::string id, Principal principal, EvaluationRequest request,
                                  Evaluators evaluators, bool is_dry_run);
 
+  struct Promoted {
+    Submission submission;
+    store::Promotion promotion;  // the earlier one, if it was the promoted champion already
+  };
+  // As `apply` with kPromote, but it stores the grounds.
+  net::Task<Promoted> promote(std::string id, Principal principal, FindGrounds grounds);
+
   // Undoes the last promotion, and its protection. The champion before is redeployed if need be.
   // Returns the id of the one demoted, which must be `expected_id` unless that is empty.
   net::Task<std::string> roll_back_promotion(Principal principal, std::string expected_id);
@@ -44,6 +65,6 @@ struct Commands {
 
 template <>
 struct corral::Names<corral::pipeline::Command> {
-  static constexpr std::array kAll{"deactivate", "redeploy",  "teardown", "evaluate",
-                                   "protect",    "unprotect", "promote"};
+  static constexpr std::array kAll{"deactivate", "redeploy", "teardown",  "evaluate",
+                                   "release",    "protect",  "unprotect", "promote"};
 };

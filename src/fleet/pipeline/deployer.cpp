@@ -17,7 +17,7 @@ net::Task<> Deployer::run_step(Preparation& preparation, jobs::Kind step) {
     const Json hashed = co_await run_job(preparation, kHash);
     slot.reset();
     weights.source = hashed.get<Source>();
-    weights.artifact_id = artifacts::artifact_id(weights.source, platforms::recipe_of(weights));
+    platforms::name_artifacts(weights);
     co_await preparation.on_hashed(weights);
   }
   if (!preparation.turn) {

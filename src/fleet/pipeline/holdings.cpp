@@ -8,6 +8,8 @@ void add_holdings(const Submission& owner, std::vector<Holding>& holdings) {
     holdings.push_back({*files,
                         (owner.remote() ? "the tokenizer of " : "the weights of ") + owner.id,
                         owner.sealed_secrets});
+    if (files->is_adapter())
+      holdings.push_back({files->base(), "the base of " + owner.id, owner.sealed_secrets});
   }
   if (owner.reward) {
     holdings.push_back({owner.reward->weights, "the reward model of " + owner.id,

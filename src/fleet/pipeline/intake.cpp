@@ -8,7 +8,9 @@
 #include "fleet/capacity/capacity.h"
 #include "fleet/pipeline/allowance.h"
 #include "fleet/pipeline/defaults.h"
+#include "fleet/pipeline/lifecycle.h"
 #include "fleet/pipeline/stage.h"
+#include "fleet/pipeline/twin.h"
 #include "fleet/serving/endpoint_request.h"
 #include "store/submissions.h"
 #include "store/votes.h"
@@ -34,9 +36,11 @@ std::string default_reward_name(const std::string& set, const Host& host, std::s
 std::string describe_origin(const Weights* weights) {
   if (weights == nullptr) return "served by a remote endpoint";
   const Source& source = weights->source;
-  const bool is_adapter = !source.base.empty() && weights->platform == kNative;
-  return concat(is_adapter ? "a LoRA adapter to merge into its base, a " : "",
-                weights->model.architecture, " on ", weights->platform, ", ",
+  const char* adapter = "";
+  if (!source.base.empty() && weights->platform == kNative)
+    adapter = "a LoRA adapter to merge into its base, a ";
+  if (weights->is_adapter()) adapter = "a LoRA adapter to run beside its base, a ";
+  return concat(adapter, weights->model.architecture, " on ", weights->platform, ", ",
                 human_bytes(source.bytes()),
                 source.is_folder() ? ", from a folder" : ", at commit " + source.commit);
 }
@@ -68,6 +72,7 @@ Submission blend_member(store::Sql& sql, const std::string& id, const Principal&
   if (!member || !member->is_managed_by(submitter)) {
     throw invalid("You have no submission " + printable(utf8_prefix(id, 64)) + ".");
   }
+  refuse_if_imported(*member);
   if (member->is_blend() || member->is_classifier()) {
     throw invalid(concat(id, " is a ", member->is_blend() ? "blend" : "classifier",
                          ", and a blend's members must be chat models."));
@@ -82,6 +87,7 @@ Submission blend_member(store::Sql& sql, const std::string& id, const Principal&
 
 net::Task<Resolved> Intake::resolve(Requester requester, const SubmissionRequest& request) {
   platforms::ModelRequest model = request.model;
+  model.may_share_base = true;
   if (model.platform == kNative && !request.has_quantization && host.native_uses_cuda &&
       !host.gpus.empty() && host.gpus.front().has_fp8) {
     model.quantization = "fp8";
@@ -112,8 +118,8 @@ net::Task<> Intake::add_reward(Requester requester, const SubmissionRequest& req
     serving::check_reward_labels(reward.weights.model.labels);
     capacity::WorkerSet together = capacity::workers_of(submission);
     together.emplace("reward", reward.weights);
-    if (capacity::shortfall_bytes(together, {}, host.memory_bytes) > 0)
-      throw invalid("It does not fit beside the model in workers.memory_mb.");
+    if (const auto lack = capacity::shortfall_of(together, {}, host))
+      throw invalid(concat("It does not fit beside the model in ", limit_of(lack.resource), "."));
     if (has_choice) submission.reward = reward;
   } catch (const Error& error) {
     const std::string cause =
@@ -125,7 +131,7 @@ net::Task<> Intake::add_reward(Requester requester, const SubmissionRequest& req
   }
 }
 
-net::Task<std::string> Intake::submit(Principal submitter, Json body, bool is_dry_run) {
+net::Task<std::string> Intake::submit(Principal submitter, Json body, Options options) {
   SubmissionRequest request = parse_submission_request(body, settings.limits);
   request.secrets.may_use_operator_token = submitter.is_admin();
   const Requester requester{submitter, request.secrets};
@@ -149,11 +155,17 @@ net::Task<std::string> Intake::submit(Principal submitter, Json body, bool is_dr
     Remote& remote = submission.model.emplace<Remote>(*request.endpoint);
     if (!found.weights.source.files.empty()) remote.tokenizer = found.weights;
   }
+  if (const Weights* weights = submission.weights())
+    platforms::check_params(platforms::platform_of(*weights), spec.params);
   for (const std::string& warning : warnings_about(submission, host))
     notes.push_back({0, "WARNING", warning});
   co_await add_reward(requester, request, submission, notes);
   if (!submission.reward) submission.go_without_reward(submission.why_no_reward);
-  if (is_dry_run) {
+  if (options.reuses_twin) {
+    const std::optional<std::string> twin = co_await find_twin(database, vault, submission);
+    if (twin) co_return *twin;
+  }
+  if (options.is_dry_run) {
     co_await database.read(
         [&](store::Sql& sql) { check_live_submissions(sql, submitter, settings, 1); });
     co_return std::string();
@@ -189,8 +201,10 @@ net::Task<std::string> Intake::submit_blend(Principal submitter, Json body) {
       most.max_input_tokens = std::max(most.max_input_tokens, own.max_input_tokens);
       most.max_output_tokens = std::max(most.max_output_tokens, own.max_output_tokens);
     }
-    if (capacity::shortfall_bytes(capacity::workers_of(blend), {}, host.memory_bytes) > 0) {
-      throw invalid("The members together need more memory than workers.memory_mb allows.");
+    if (!blend.spec.is_staged) check_members_are_released(blend);
+    if (const auto lack = capacity::shortfall_of(capacity::workers_of(blend), {}, host)) {
+      throw invalid(concat("The members together need more memory than there is in ",
+                           limit_of(lack.resource), "."));
     }
     accept(sql, blend, blend.spec.model_repo,
            "each turn is answered by one of " + join(request.members, ", "));

@@ -16,8 +16,13 @@ struct Intake {
   Resolver& resolver;
   std::function<void()> on_accepted;  // called after one has been stored
 
+  struct Options {
+    bool is_dry_run;
+    bool reuses_twin;  // see find_twin
+  };
+
   // Each returns the id. A refusal stores nothing, and nor does a dry run, whose id is empty.
-  net::Task<std::string> submit(Principal submitter, Json body, bool is_dry_run = false);
+  net::Task<std::string> submit(Principal submitter, Json body, Options options = {});
   net::Task<std::string> submit_blend(Principal submitter, Json body);
 
  private:

@@ -88,11 +88,16 @@ class ProfileRun : StageTools {
   // A hash of everything that the figures depend on.
   [[nodiscard]] std::string conditions() const {
     if (weights_ == nullptr) return "";
-    Json all = Json::array(
-        {platforms::worker_id(*weights_), model_.reward ? model_.reward->weights.artifact_id : "",
-         settings.reward.max_input_tokens, model_.params, profile_.hardware, host.cache_mb,
-         profile_.budget_s, settings.profile.max_in_flight, std::string(version()), host.replicas,
-         settings.kubernetes.node_selector, settings.kubernetes.pod_patch});
+    // Adapters of one size on one base are equally fast.
+    const std::string served = weights_->is_adapter()
+                                   ? concat(platforms::worker_id(weights_->base()), "+",
+                                            weights_->model.worker_memory_bytes)
+                                   : platforms::worker_id(*weights_);
+    Json all = Json::array({served, model_.reward ? model_.reward->weights.artifact_id : "",
+                            settings.reward.max_input_tokens, model_.params, profile_.hardware,
+                            host.cache_mb, profile_.budget_s, settings.profile.max_in_flight,
+                            std::string(version()), host.replicas,
+                            settings.kubernetes.node_selector, settings.kubernetes.pod_patch});
     if (const auto set = settings.platforms.find(weights_->platform);
         set != settings.platforms.end())
       all.push_back(Json::array({set->second.image, set->second.arguments}));
@@ -113,12 +118,13 @@ class ProfileRun : StageTools {
   }
 
   net::Task<bool> has_memory_for_own_worker() {
+    if (weights_->is_adapter()) co_return false;  // it has no process of its own
     // Whether a GPU is free is not known here.
     if (!weights_->model.gpus.empty() || host.memory_bytes == platforms::kUnknownMemory)
       co_return false;
     const Occupants occupants = co_await writer_.database().read(store::read_occupants);
     const capacity::WorkerSet wanted{{own_worker_id(), *weights_}};
-    co_return capacity::shortfall_bytes(wanted, occupants, host.memory_bytes) == 0;
+    co_return !capacity::shortfall_of(wanted, occupants, host);
   }
 
   net::Task<> sweep_on_own_worker() {
@@ -261,6 +267,7 @@ GenerationParams profiled_params(const GenerationParams& own) {
 std::optional<std::string> Profiler::why_skipped(const Submission& one) const {
   if (one.is_classifier()) return "a classifier writes no replies";
   if (one.is_blend()) return "each member has its own";
+  if (one.is_imported()) return "it was imported";
   if (one.evaluation.profile.stays_failed) return kStaysFailed;
   if (one.evaluation.profile.is_asked) return std::nullopt;
   if (one.remote()) return "an endpoint is profiled only when its developer asks";

@@ -195,7 +195,9 @@ net::Task<> Reconciler::release_unused(const Desired& desired) {
 net::Task<> Reconciler::finish_cleaning_up(const Submission& submission, double seconds) {
   std::vector<std::string> lines;
   if (const Weights* weights = submission.weights()) {
-    lines.emplace_back(workers_.exists(platforms::worker_id(*weights))
+    if (weights->is_adapter() && !workers_.exists(platforms::worker_id(*weights)))
+      lines.emplace_back("The adapter is unloaded.");
+    lines.emplace_back(workers_.exists(platforms::worker_id(weights->with_base().back()))
                            ? "The worker stays up for other submissions."
                            : "The worker is stopped.");
   }

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "fleet/pipeline/version_log.h"
 #include "store/evaluations.h"
+#include "store/usage.h"
 
 namespace corral::pipeline {
 
@@ -21,7 +22,10 @@ net::Task<> ReplyCounter::save_counts() {
   const auto counts = replier_.take_counts();
   if (counts.empty()) co_return;
   co_await database_.append([&](store::Sql& sql) {
-    for (const auto& [id, more] : counts) store::add_reply_counts(sql, id, more);
+    for (const auto& [id, more] : counts) {
+      store::add_reply_counts(sql, id, more.replies);
+      store::add_live_usage(sql, id, more.usage);
+    }
   });
 }
 

@@ -1,5 +1,5 @@
-// Stores the counts of each submission's replies and the versions that they reported, many to a
-// write.
+// Stores the counts and usage of each submission's replies, and the versions that they reported,
+// many to a write.
 #pragma once
 
 #include "base/net/periodic_task.h"

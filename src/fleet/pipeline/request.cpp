@@ -44,6 +44,8 @@ class RequestReader {
     if (const std::string reward = line("reward_repo"); !reward.empty()) spec.reward_repo = reward;
     read_name("reward_repo", spec.reward_repo);
     request_.reward_formatter = read_formatter("reward_formatter");
+    fields_.read("staged", spec.is_staged);
+    read_price();
     fields_.refuse_unknown();
     throw_if_any(problems_);
     return request_;
@@ -54,6 +56,7 @@ class RequestReader {
     std::vector<std::string> members;
     spec.formatter = chat::preset_named(chat::kDefaultPreset).formatter;
     spec.model_name = line("model_name", kMaxModelNameBytes);
+    fields_.read("staged", spec.is_staged);
     const Json& ids = fields_.take("submissions");
     const auto is_id = [](const Json& id) { return id.is_string(); };
     if (ids.is_array() && std::all_of(ids.begin(), ids.end(), is_id)) ids.get_to(members);
@@ -79,8 +82,21 @@ class RequestReader {
     return text;
   }
 
+  void read_price() {
+    constexpr double kMostPrice = 1e9;
+    if (!fields_.has("price")) return;
+    Fields given(fields_.take("price"), "price", problems_);
+    Price& price = request_.spec.price.emplace();
+    for (const auto& [name, part] :
+         {std::pair("input", &price.input), std::pair("output", &price.output)}) {
+      given.require(given.has(name), name, "given, for a million tokens");
+      given.read(name, *part, 0, kMostPrice, "0 or more");
+    }
+    given.refuse_unknown();
+  }
+
   void read_platform() {
-    const std::string name = line("platform");
+    const std::string name = ascii_lower(line("platform"));
     request_.has_platform = !name.empty() || !line("quantization").empty();
     if (name.empty() || name == "mkml" || name == "coreweave/mkml") return;
     if (name == kRemote) {

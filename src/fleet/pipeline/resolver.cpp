@@ -5,6 +5,7 @@
 #include "fleet/capacity/capacity.h"
 #include "fleet/pipeline/allowance.h"
 #include "fleet/pipeline/holdings.h"
+#include "inference/checkpoint/served_adapter.h"
 #include "store/submissions.h"
 
 namespace corral::pipeline {
@@ -13,17 +14,36 @@ namespace {
 // Makes an adapter's inspection that of the merged model. The base passes the same checks of
 // access.
 net::Task<> add_base(artifacts::Hub& hub, artifacts::Inspection& adapter,
-                     const Principal& submitter, const Settings& settings) {
+                     const Principal& submitter, const Settings& settings,
+                     const platforms::Platform& platform) {
   const std::string& named = adapter.base_name.value();
   RepoName name = parse_repo_name(named, "The adapter's base");
   if (named.starts_with('/')) name.repo = co_await permitted_folder(named, submitter, settings);
-  const artifacts::Inspection base =
-      co_await artifacts::inspect(hub, name, artifacts::Wanted::kModel);
+  const platforms::ModelRequest request{name};
+  const artifacts::Inspection base = co_await platform.inspect(hub, request);
   if (base.base_name) throw invalid("The adapter's base, " + named + ", is itself an adapter.");
   adapter.config = base.config;
   adapter.weight_bytes = base.weight_bytes;
   adapter.source.base = {base.source};
   adapter.template_files.complete_from(base.template_files);
+}
+
+// Turns the estimate of a merged model into that of an adapter beside its base, if it can run so. A
+// pod cannot be given more files once it has started.
+void share_base(const artifacts::Inspection& found, const Host& host, bool is_wanted,
+                Weights& weights) {
+  const auto size = checkpoint::plain_adapter_size(found.adapter_config, found.adapter_header);
+  const std::optional<std::uint64_t> bytes =
+      size && is_wanted && !host.is_cluster
+          ? platforms::platform_of(weights).adapter_bytes(found, weights, size->parameters)
+          : std::nullopt;
+  if (size && bytes) {
+    weights.model.adapter_rank = size->rank;
+    weights.model.base_memory_bytes = std::exchange(weights.model.worker_memory_bytes, *bytes);
+  } else if (weights.platform != kNative) {
+    throw invalid(
+        "This adapter has to be merged into its base, which only the native platform does.");
+  }
 }
 
 // By the listing, so nothing has been downloaded. Its sizes are a stranger's: their sum may not fit
@@ -82,15 +102,17 @@ net::Task<Resolved> Resolver::resolve(Requester requester, platforms::ModelReque
           ? artifacts::inspect(hub, request.name, artifacts::Wanted::kTokenizer)
           : platform.inspect(hub, request);
   artifacts::Inspection found = co_await std::move(inspecting);
-  if (found.base_name) co_await add_base(hub, found, requester.principal, settings);
+  if (found.base_name) co_await add_base(hub, found, requester.principal, settings, platform);
   check_model_size(found.source, settings.limits.max_model_gb);
 
   weights.source = found.source;
-  weights.artifact_id = artifacts::artifact_id(found.source, platforms::recipe_of(weights));
+  std::uint64_t artifact_bytes = 0;
+  if (!weights.is_only_tokenizer()) artifact_bytes = platform.estimate(found, host, weights);
+  if (found.base_name) share_base(found, host, request.may_share_base, weights);
+  platforms::name_artifacts(weights);
   if (!weights.is_only_tokenizer()) {
-    const std::uint64_t artifact_bytes = platform.estimate(found, host, weights);
-    capacity::check_fits(weights, host.memory_bytes);
-    check_disk(weights, artifact_bytes);
+    capacity::check_fits(weights, host);
+    check_disk(weights.is_adapter() ? weights.base() : weights, artifact_bytes);
   }
   co_return Resolved{weights, found.template_files.chat_template(), trained_format(found.config)};
 }
@@ -110,7 +132,10 @@ net::Task<Resolved> Resolver::resolve_on_best_platform(Requester requester,
   for (const platforms::Platform* platform : platforms::all_platforms()) {
     const platforms::Traits& traits = platform->traits;
     if (!traits.is_default_on_gpus || !host.has_gpus() || host.native_uses_cuda) continue;
-    const platforms::ModelRequest there{natively.name, traits.default_quantization, traits.name};
+    const platforms::ModelRequest there{.name = natively.name,
+                                        .quantization = traits.default_quantization,
+                                        .platform = traits.name,
+                                        .may_share_base = natively.may_share_base};
     try {
       co_return co_await resolve(requester, there);
     } catch (const Error& error) {
@@ -137,7 +162,8 @@ net::Task<ScoringModel> Resolver::resolve_scoring_model(Requester requester, std
                           !has_proved_access(submitted->lifecycle);
   Resolved model;
   if (is_own && !has_lapsed) {
-    model.weights = *native;
+    model.weights = native->is_adapter() ? native->merged() : *native;
+    if (native->is_adapter()) platforms::name_artifacts(model.weights);
   } else {
     platforms::ModelRequest request{parse_repo_name(name, "Its name"), "int8"};
     if (is_shown || has_lapsed)

@@ -46,6 +46,13 @@ Preparation Deployment::preparation_of(const Submission& owner, const Weights& w
 }
 
 net::Task<> Deployment::prepare_own_files(jobs::Kind step) {
+  // It was submitted before the server moved to a cluster, where adapters are merged.
+  if (host.is_cluster && submission().files()->is_adapter() && submission().platform() == kNative) {
+    co_await writer.write([](store::Sql&, Submission& stored) {
+      *stored.files() = stored.files()->merged();
+      platforms::name_artifacts(*stored.files());
+    });
+  }
   if (!own_files) own_files = preparation_of(submission(), *submission().files(), false);
   co_await deployer.run_step(*own_files, step);
   if (step == jobs::Kind::kStore) own_files.reset();

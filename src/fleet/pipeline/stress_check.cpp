@@ -50,6 +50,8 @@ net::Task<std::optional<Error>> stress_round(const StressTarget& target, int req
   std::optional<Error> last_failure;
   int failures = 0;
   int empty_replies = 0;
+  // Sampling can leave a sound model's short replies empty several times in a row.
+  constexpr int kLeastEmptyReplies = 12;
   for (int i = 0; i < requests; ++i) {
     target.on_progress(static_cast<double>(i) / requests,
                        concat("request ", i + 1, " of ", requests));
@@ -61,7 +63,8 @@ net::Task<std::optional<Error>> stress_round(const StressTarget& target, int req
     } catch (const serving::EmptyReply& error) {
       failure = error;
       ++failures;
-      if (++empty_replies == requests) {
+      if (++empty_replies == requests && requests < kLeastEmptyReplies) ++requests;
+      if (empty_replies == requests) {
         last_failure = invalid(concat("Every reply in the stress check was empty. ", error.what()));
       }
     } catch (const Error& error) {

@@ -1,7 +1,10 @@
 #include "fleet/platforms/host.h"
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "base/system.h"
+#include "fleet/platforms/platform.h"
 #include "inference/engine/cuda/cuda_backend.h"
 
 namespace corral::platforms {
@@ -23,12 +26,17 @@ void add_this_machine(Host& host, const std::string& device) {
   host.memory_bytes = host.native_uses_cuda ? 0 : memory_bytes() / 5 * 4;
   if (!host.native_uses_cuda) return;
   if (!obstacle.empty()) throw invalid("workers.device is cuda, but " + obstacle + ".");
-  for (const Gpu& gpu : host.gpus) {
-    if (gpu.name == host.gpus.front().name) host.memory_bytes += gpu.total_mib << 20;
-  }
+  host.memory_bytes = host.gpu_count() * host.gpu_bytes();
 }
 
 }  // namespace
+
+std::uint64_t Gpu::total_bytes() const { return total_mib > 0 ? total_mib << 20 : memory_bytes(); }
+
+int Host::gpu_count() const {
+  if (gpus.empty()) return 0;
+  return static_cast<int>(std::ranges::count(gpus, gpus.front().name, &Gpu::name));
+}
 
 // The server's own machine says nothing of a cluster's.
 int worker_threads(const Settings& settings) {
@@ -52,6 +60,9 @@ Host describe_host(const Settings& settings, std::vector<Gpu> gpus) {
     add_this_machine(host, settings.workers.device);
   }
   if (const std::uint64_t set_mb = settings.workers.memory_mb) host.memory_bytes = set_mb << 20;
+  check_settings(settings);
+  for (const auto& [name, set] : settings.platforms)
+    host.shapes[name] = find_platform(name)->shape(set, host);
   return host;
 }
 

@@ -18,7 +18,8 @@ class LlamaServer final : public Platform {
                   .default_quantization = "gguf",
                   .takes_tokenizer_repo = true,
                   .chooses_its_gpus = true,
-                  .max_choices = kSlots}) {}
+                  .max_choices = kSlots,
+                  .reserved_variables = {{"LLAMA_API_KEY", "Corral makes each worker's key"}}}) {}
 
   // Prompts go to every platform as token ids, so Corral needs a tokenizer that it can read.
   net::Task<artifacts::Inspection> inspect(artifacts::Hub& hub,

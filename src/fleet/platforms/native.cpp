@@ -3,7 +3,9 @@
 
 #include "base/text.h"
 #include "fleet/platforms/platform.h"
+#include "inference/checkpoint/family.h"
 #include "inference/checkpoint/inspect.h"
+#include "inference/checkpoint/served_adapter.h"
 
 namespace corral::platforms {
 namespace {
@@ -53,12 +55,20 @@ class Native final : public Platform {
     const auto context = std::clamp<std::int64_t>(
         static_cast<std::int64_t>(footprint.cache_tokens) - kUnusedTokens,
         std::min<std::int64_t>(kUnusedTokens, summary.context_length), summary.context_length);
-    weights.model = {.architecture = summary.architecture,
-                     .context_length = static_cast<int>(context),
-                     .worker_memory_bytes = footprint.worker_memory_bytes,
-                     .labels = label_names(found.config, summary.labels)};
+    weights.model = {
+        .architecture = summary.architecture,
+        .context_length = static_cast<int>(context),
+        .worker_memory_bytes = footprint.worker_memory_bytes,
+        .labels = label_names(checkpoint::text_model_config(found.config), summary.labels)};
     if (host.native_uses_cuda) weights.model.gpus[native_gpu_name(host, weights.quantization)] = 1;
     return footprint.artifact_bytes;
+  }
+
+  [[nodiscard]] std::optional<std::uint64_t> adapter_bytes(
+      const artifacts::Inspection& found, const Weights& base,
+      std::uint64_t parameters) const override {
+    if (!checkpoint::engine_serves_adapter(found.config, found.adapter_header)) return std::nullopt;
+    return parameters * (base.quantization == "none" && base.model.gpus.empty() ? 4 : 2);
   }
 
   [[nodiscard]] std::vector<std::string> warnings(const Weights& weights,
@@ -91,6 +101,10 @@ class Native final : public Platform {
                                    "--device",
                                    is_on_gpu ? "cuda" : "cpu"};
     if (is_on_gpu) words.insert(words.end(), {"--quantization", weights.quantization});
+    if (!host.is_cluster) {
+      words.insert(words.end(),
+                   {"--adapters", folder.parent_path(), "--served-model-name", kServedName});
+    }
     if (host.cache_mb > 0) words.push_back(concat("--cache-mb=", host.cache_mb));
     return {words, "CORRAL_WORKER_KEY"};
   }

@@ -5,6 +5,7 @@
 #include <functional>
 #include <limits>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -24,7 +25,8 @@ struct ModelRequest {
   RepoName name;
   std::string quantization;  // empty for the tokenizer alone
   std::string platform{kNative};
-  RepoName tokenizer;  // if it is not beside the weights
+  RepoName tokenizer;           // if it is not beside the weights
+  bool may_share_base = false;  // if not, an adapter is always merged
 };
 
 struct Launch {
@@ -37,6 +39,7 @@ struct Launch {
 struct SpecialTokens {
   std::map<std::string, int> stops;  // stopping words, with their ids
   std::vector<std::string> shown;    // to be kept in the text, since they mark thoughts
+  std::vector<int> ends;             // the ids that end a text
 };
 
 // Sends a worker a path and a body, which is null for a GET, and returns its answer.
@@ -55,7 +58,10 @@ struct Traits {
   bool has_child_processes = false;
   bool chooses_its_gpus = false;                      // so that Corral cannot say which it uses
   int max_choices = std::numeric_limits<int>::max();  // in one request
-  std::string pod_command;                            // empty for the image's own
+  double max_temperature = std::numeric_limits<double>::max();
+  // Corral decides these, so the operator's environment may not: each with what to do instead.
+  std::map<std::string, std::string> reserved_variables;
+  std::string pod_command;  // empty for the image's own
   std::string why_no_parameter_count = "the weights have not been read";
 };
 
@@ -73,6 +79,18 @@ class Platform {
   // Fills in `weights.model`, and returns the artifact's size. Throws if it cannot run the model.
   virtual std::uint64_t estimate(const artifacts::Inspection& found, const Host& host,
                                  Weights& weights) const = 0;
+  // What an adapter adds to its base's worker, or nothing if it cannot run beside the base. `base`
+  // has been estimated, and the adapter holds only LoRA's factors.
+  [[nodiscard]] virtual std::optional<std::uint64_t> adapter_bytes(
+      const artifacts::Inspection& /*found*/, const Weights& /*base*/,
+      std::uint64_t /*parameters*/) const {
+    return std::nullopt;
+  }
+  // Reads the operator's arguments. Throws if they leave it unknown what a worker takes.
+  [[nodiscard]] virtual WorkerShape shape(const PlatformSettings& /*set*/,
+                                          const Host& /*host*/) const {
+    return {};
+  }
   // A sentence for each way in which it will not do what the developer may expect.
   [[nodiscard]] virtual std::vector<std::string> warnings(const Weights& /*weights*/,
                                                           const GenerationParams& /*params*/,
@@ -118,12 +136,27 @@ const Platform& platform_of(const Weights& weights);
 // Corral's defaults, with those of each platform's program, arguments and image.
 Settings default_settings();
 
+// Throws a kInvalid Error if a platform's environment variables cannot be given to it.
+void check_settings(const Settings& settings);
+// Whether the temperature is so low that the likeliest token is always taken.
+bool is_greedy(const GenerationParams& params);
+// Throws a kInvalid Error if the platform would refuse a request with these.
+void check_params(const Platform& platform, const GenerationParams& params);
+
 // What a job makes of the source; empty for a tokenizer.
 std::string recipe_of(const Weights& weights);
-// The same for all who use one artifact on one platform and device.
+// Sets the artifact's id, and that of an adapter's base, once the source's hashes are known.
+void name_artifacts(Weights& weights);
+// The same for all who use one artifact on one platform and device. An adapter has one of its own,
+// though its base's process serves it.
 std::string worker_id(const Weights& weights);
 
-// The platform's own command line, then the operator's arguments, then the address.
+// Those that the settings give the workers of these weights' platform.
+std::map<std::string, std::string> operators_variables(const Weights& weights,
+                                                       const Settings& settings);
+
+// The platform's own command line, then the operator's arguments, then the address. The
+// operator's environment variables replace the platform's.
 Launch launch_of(const Weights& weights, const Settings& settings, const Host& host,
                  const fs::path& folder, const std::string& address, int port);
 

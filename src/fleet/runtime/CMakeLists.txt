@@ -1,4 +1,4 @@
 find_package(yaml-cpp CONFIG REQUIRED)
 corral_library(runtime GLUE
-  PUBLIC corral_jobs corral_platforms
+  PUBLIC corral_capacity corral_jobs corral_platforms
   PRIVATE corral_engine_cuda yaml-cpp::yaml-cpp)

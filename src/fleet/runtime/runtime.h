@@ -23,10 +23,16 @@ struct WorkerSpec {
   bool is_profiler = false;  // so it has one replica
 };
 
+struct WorkerAddress {
+  std::string url;
+  std::string key;
+};
+
 class Runtime {
  public:
-  // Told the worker's key and its replicas' addresses, whenever those change.
-  using OnReady = std::function<void(const std::string& key, const std::vector<std::string>& urls)>;
+  // Told the worker's key and its replicas' addresses, whenever those change. Returns whether
+  // requests are still in flight at an address that is no longer among them.
+  using OnReady = std::function<bool(const std::string& key, const std::vector<std::string>& urls)>;
   using Wanted = std::function<bool(const std::string&)>;
 
   virtual ~Runtime() = default;
@@ -42,7 +48,11 @@ class Runtime {
   // Throws if it never becomes ready. In a cluster, cancelling this leaves the worker running.
   virtual net::Task<std::string> run_worker(const WorkerSpec& spec, OnReady on_ready) = 0;
 
-  // Ends what has outlived those two calls: workers by name, and jobs by artifact id.
+  // Gives the worker at `base` an adapter under the spec's name, or takes it away again.
+  virtual net::Task<> load_adapter(const WorkerSpec& adapter, const WorkerAddress& base) = 0;
+  virtual net::Task<> unload_adapter(const WorkerSpec& adapter, const WorkerAddress& base) = 0;
+
+  // Ends what has outlived `run_job` and `run_worker`: workers by name, and jobs by artifact id.
   virtual net::Task<> collect(Wanted keeps_worker, Wanted keeps_job) = 0;
 };
 

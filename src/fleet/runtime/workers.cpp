@@ -21,6 +21,12 @@ WorkerHandle least_busy(const std::vector<WorkerHandle>& replicas) {
   return replicas.empty() ? nullptr : *std::ranges::min_element(replicas, {}, holders_of);
 }
 
+WorkerHandle holding_both(const WorkerHandle& own, const WorkerHandle& other) {
+  return other ? WorkerHandle(std::make_shared<std::pair<WorkerHandle, WorkerHandle>>(own, other),
+                              own.get())
+               : own;
+}
+
 }  // namespace
 
 struct Workers::Worker {
@@ -29,6 +35,8 @@ struct Workers::Worker {
 
   WorkerSpec spec;
   std::vector<WorkerHandle> replicas;  // those that are ready
+  // An adapter's requests hold its base too. It has expired unless the adapter is ready.
+  std::weak_ptr<const WorkerAddress> base;
   int failed_starts = 0;
   std::optional<Error> start_failure;
   bool stopping = false;
@@ -109,7 +117,10 @@ bool Workers::is_failing(const std::string& name) const {
 }
 
 long Workers::handles_held(const std::string& name) const {
-  return holders_of(least_busy(workers_.at(name)->replicas)) - 1;  // less this copy
+  const Worker& worker = *workers_.at(name);
+  const WorkerHandle base = worker.base.lock();
+  if (base) return holders_of(base) - 1;  // less this copy
+  return holders_of(least_busy(worker.replicas)) - 1;
 }
 
 net::Task<WorkerHandle> Workers::acquire(std::string name) {
@@ -122,7 +133,8 @@ net::Task<WorkerHandle> Workers::acquire(std::string name) {
   const int failed_before = worker->failed_starts;
   while (true) {
     if (worker->stopping) throw unavailable("The model's worker is stopping.");
-    if (!worker->replicas.empty()) co_return least_busy(worker->replicas);
+    if (!worker->replicas.empty())
+      co_return holding_both(least_busy(worker->replicas), worker->base.lock());
     if (worker->failed_starts > failed_before && worker->start_failure)
       throw Error(*worker->start_failure);
     co_await worker->changed.wait();
@@ -142,6 +154,7 @@ net::Task<> Workers::supervise(std::shared_ptr<Worker> worker) {
   double delay_s = kFirstRestartDelayS;
   while (true) {
     const Stopwatch lifetime;
+    if (worker->stopping) co_return;
     try {
       co_await run_once(*worker);
     } catch (const Error& error) {
@@ -160,6 +173,7 @@ net::Task<> Workers::supervise(std::shared_ptr<Worker> worker) {
 // Returns when a worker that became ready has died. Throws if it never became ready.
 net::Task<> Workers::run_once(Worker& worker) {
   const WorkerSpec& spec = worker.spec;
+  std::vector<std::weak_ptr<const WorkerAddress>> given_out;
   const Runtime::OnReady on_ready = [&](const std::string& key,
                                         const std::vector<std::string>& urls) {
     worker.start_failure.reset();
@@ -168,12 +182,42 @@ net::Task<> Workers::run_once(Worker& worker) {
     for (const std::string& url : urls) {
       if (std::ranges::count(worker.replicas, url, &WorkerAddress::url) > 0) continue;
       worker.replicas.push_back(std::make_shared<const WorkerAddress>(WorkerAddress{url, key}));
+      given_out.push_back(worker.replicas.back());
     }
     worker.changed.notify();
+    std::erase_if(given_out, [](const auto& handle) { return handle.expired(); });
+    return given_out.size() > worker.replicas.size();
   };
+  if (spec.weights.is_adapter()) co_return co_await run_adapter(worker, on_ready);
   const std::string end = co_await runtime_.run_worker(spec, on_ready);
   log_warning(concat("Worker ", spec.name, " ", end, "; restarting it."));
   co_await listener_.on_death(spec.name, end);
+}
+
+// Returns when the base's process has ended, which that worker reports.
+net::Task<> Workers::run_adapter(Worker& adapter, const Runtime::OnReady& on_ready) {
+  const Weights weights = adapter.spec.weights.base();
+  const std::string name = platforms::worker_id(weights);
+  ensure({name, weights});
+  const std::shared_ptr<Worker> base = workers_.at(name);
+  WorkerHandle replica = co_await acquire(name);
+  const WorkerAddress address = *replica;
+  adapter.base = std::exchange(replica, nullptr);
+  const auto is_running = [&] {
+    const WorkerHandle held = adapter.base.lock();
+    return held && !base->stopping && std::ranges::count(base->replicas, held) > 0;
+  };
+  const auto serve = [&]() -> net::Task<> {
+    co_await runtime_.load_adapter(adapter.spec, address);
+    on_ready(address.key, std::vector{address.url});
+    while (is_running()) co_await base->changed.wait();
+  };
+  const auto unload = [&]() -> net::Task<> {
+    // A base that is stopping takes its adapters with it, once their requests have ended.
+    if (!adapter.stopping && !adapter.replicas.empty()) on_ready(address.key, {});
+    if (is_running()) co_await runtime_.unload_adapter(adapter.spec, address);
+  };
+  co_await net::with_cleanup(serve(), unload());
 }
 
 }  // namespace corral::runtime

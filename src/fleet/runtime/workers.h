@@ -12,13 +12,10 @@
 
 namespace corral::runtime {
 
-// Where a worker answers. While a copy is held, stopping the worker waits, for a time.
-struct WorkerAddress {
-  std::string url;
-  std::string key;
-};
+// While a copy is held, stopping the worker waits, for a time.
 using WorkerHandle = std::shared_ptr<const WorkerAddress>;
 
+// An adapter counts as a worker: it is ready while its base's process has it loaded.
 class Workers {
  public:
   struct Listener {
@@ -57,7 +54,7 @@ class Workers {
   // Whether its last start failed.
   [[nodiscard]] bool is_failing(const std::string& name) const;
 
-  // Of the least busy replica of a worker that is ready.
+  // Of the least busy replica of a worker that is ready. A base and its adapters count together.
   [[nodiscard]] long handles_held(const std::string& name) const;
 
   // Waits until the worker is ready, and gives its least busy replica. Throws the cause if its next
@@ -70,6 +67,7 @@ class Workers {
   struct Worker;
   net::Task<> supervise(std::shared_ptr<Worker> worker);
   net::Task<> run_once(Worker& worker);
+  net::Task<> run_adapter(Worker& adapter, const Runtime::OnReady& on_ready);
 
   net::Executor executor_;
   Runtime& runtime_;

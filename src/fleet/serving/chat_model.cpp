@@ -9,6 +9,15 @@ void ChatModel::set_format(chat::Format chosen) {
   format = [chosen = std::move(chosen)] { return chat::prompt_format(chosen); };
 }
 
+void ChatModel::fit_to(const platforms::Host& host) {
+  const auto* worker = std::get_if<OnWorker>(&place);
+  if (worker == nullptr || worker->platform == nullptr) return;  // a preview has no platform
+  const int most = host.shape_of(worker->platform->traits.name).context_tokens;
+  if (most == 0 || most >= context_length) return;
+  context_length = most;
+  if (reserved_tokens >= most) reserved_tokens = most / 2;
+}
+
 std::size_t ChatModel::prompt_budget() const {
   if (context_length == 0) return params.max_input_tokens;
   return std::clamp(context_length - std::min(reserved_tokens, params.max_output_tokens), 0,
@@ -17,7 +26,8 @@ std::size_t ChatModel::prompt_budget() const {
 
 ChatModel chat_model_of(const Weights& weights, GenerationParams params) {
   ChatModel model{.place = OnWorker{platforms::worker_id(weights), &platforms::platform_of(weights),
-                                    !weights.model.gpus.empty()},
+                                    !weights.model.gpus.empty(), weights.model.vocabulary_size,
+                                    weights.is_adapter()},
                   .params = std::move(params),
                   .tokenizer_id = weights.artifact_id,
                   .context_length = weights.model.context_length};
@@ -39,6 +49,7 @@ ChatModel chat_model_of(const Submission& submission) {
   model.set_format(submission.spec.formatter);
   model.reward = submission.reward;
   model.submission_id = submission.id;
+  model.price = submission.spec.price;
   return model;
 }
 

@@ -16,6 +16,8 @@ struct OnWorker {
   std::string id;
   const platforms::Platform* platform = nullptr;
   bool has_gpu = false;
+  int vocabulary_size = 0;  // as in ModelFacts
+  bool is_adapter = false;  // so requests name it by its id
 };
 
 struct AtEndpoint {
@@ -35,8 +37,11 @@ struct ChatModel {
   int reserved_tokens = params.max_output_tokens;
   std::optional<ScoringModel> reward;
   std::string submission_id;  // empty for a model that is no submission
+  std::optional<Price> price;
 
   void set_format(chat::Format chosen);
+  // Keeps it within the context that its platform's workers are started with here.
+  void fit_to(const platforms::Host& host);
   // The most that a prompt may take: `max_input_tokens`, or what the reply leaves of the context.
   [[nodiscard]] std::size_t prompt_budget() const;
 };

@@ -1,6 +1,7 @@
 #include "fleet/serving/replier.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/clock.h"
 #include "base/net/relayed_error.h"
@@ -16,6 +17,29 @@ namespace {
 
 bool ends_text(const tokenizer::Tokenizer& tokenizer, const std::string& marker) {
   return std::ranges::count(tokenizer.end_of_text_ids(), tokenizer.special_id(marker)) > 0;
+}
+
+void count_tokens(Answer& answer, const std::optional<Usage>& reported,
+                  const MaybeTokenizer& tokenizer) {
+  std::size_t generated = 0;
+  if (reported) {
+    answer.input_tokens = reported->input_tokens;
+    generated = answer.output_tokens = reported->output_tokens;
+  } else {
+    for (const chat::Candidate& candidate : answer.candidates) {
+      const chat::Segments text{{candidate.text}};
+      const std::size_t tokens = tokenizer
+                                     ? tokenizer->encode(text, tokenizer::Specials::kWithout).size()
+                                     : chat::estimate_tokens(text) - chat::estimate_tokens({});
+      if (candidate.text == answer.text) answer.output_tokens = tokens;
+      generated += tokens;
+    }
+  }
+  // An endpoint can report any number, and the sums must not overflow.
+  constexpr std::size_t kMostCounted = 100'000'000;
+  answer.usage.input_tokens =
+      static_cast<std::int64_t>(std::min(answer.input_tokens, kMostCounted));
+  answer.usage.output_tokens = static_cast<std::int64_t>(std::min(generated, kMostCounted));
 }
 
 }  // namespace
@@ -78,44 +102,72 @@ EmptyReply::EmptyReply(bool cut_off, int max_output_tokens)
 net::Task<Answer> Replier::reply(ChatModel model, const chat::Conversation& conversation,
                                  double timeout_s, ReplyOptions options) {
   const auto* worker = std::get_if<OnWorker>(&model.place);
+  if (worker != nullptr) platforms::check_params(*worker->platform, model.params);
   net::Guard admitted;
   net::Guard visit;
   if (!options.is_background) {
-    if (worker != nullptr && !options.is_check) admitted = admit(*worker);
+    if (worker != nullptr && !options.is_check) admitted = admit(*worker, options);
     if (worker != nullptr || model.reward)
       visit = machines_.of(worker != nullptr ? worker->id : std::string(kRemote)).enter();
   }
   Answer result;
+  const Stopwatch watch;
   const std::int64_t deadline_ms = now_ms() + static_cast<std::int64_t>(1000 * timeout_s);
   bool is_in_time = false;
   try {
     is_in_time = co_await net::finishes_within(
         timeout_s, net::into(answer(model, conversation, options, deadline_ms), result));
   } catch (const Error& error) {
-    if (!options.hides_cause) throw;
     const auto* relayed = dynamic_cast<const net::RelayedError*>(&error);
+    // A conversation that Corral itself refuses has not reached the model.
+    if (relayed != nullptr || error.kind() != ErrorKind::kInvalid) count_failure(options);
+    if (!options.hides_cause) throw;
     throw Error(error.kind(),
                 (relayed != nullptr ? relayed->summary : "The model could not answer.") +
                     " Its developer is told the cause when they chat with it.",
                 error.retry_after_s());
   }
-  if (!is_in_time) throw unavailable(concat("The model gave no reply within ", timeout_s, " s."));
-  if (!options.counted_for.empty() && (result.text.empty() || !options.is_counted_later)) {
-    count(options.counted_for, result.losses(), result.text.empty());
+  if (!is_in_time) {
+    count_failure(options);
+    throw unavailable(concat("The model gave no reply within ", timeout_s, " s."));
   }
-  if (result.text.empty() && !options.is_full_length) {
+  ReplyUsage& usage = result.usage;
+  usage.latency_ms = std::llround(1000 * watch.seconds());
+  if (model.price) usage.cost = model.price->of(usage.input_tokens, usage.output_tokens);
+  count_answer(result, options);
+  if (result.text.empty() && !options.may_be_empty) {
     throw EmptyReply(result.is_cut_off, model.params.max_output_tokens);
   }
   co_return result;
 }
 
-void Replier::count(const std::string& submission_id, ReplyLosses losses, bool is_empty) {
-  counts_[submission_id] +=
+void Replier::count_answer(const Answer& answer, const ReplyOptions& options) {
+  const bool is_empty = answer.text.empty();
+  if (options.counted_for.empty() || (options.is_counted_later && !is_empty)) return;
+  count_losses(options.counted_for, answer.losses(), is_empty);
+  if (is_empty) return count_failure(options, answer.usage);
+  counts_[options.counted_for].usage.count_reply(answer.usage, false);
+}
+
+void Replier::count_failure(const ReplyOptions& options, const ReplyUsage& usage) {
+  if (options.counted_for.empty()) return;
+  counts_[options.counted_for].usage.count_failure(usage, options.is_counted_later);
+}
+
+void Replier::count_voted(const std::string& submission_id, ReplyLosses losses,
+                          const std::optional<ReplyUsage>& usage) {
+  count_losses(submission_id, losses, false);
+  if (usage) counts_[submission_id].usage.count_reply(*usage, true);
+}
+
+void Replier::count_losses(const std::string& submission_id, ReplyLosses losses, bool is_empty) {
+  counts_[submission_id].replies +=
       {1, losses.is_truncated ? 1 : 0, losses.is_cut_off ? 1 : 0, is_empty ? 1 : 0};
   if (!is_empty) versions_.release(submission_id);
 }
 
-net::Task<Answer> Replier::preview(const ChatModel& model, const chat::Conversation& conversation) {
+net::Task<Answer> Replier::preview(ChatModel model, const chat::Conversation& conversation) {
+  model.fit_to(host_);
   const MaybeTokenizer tokenizer = co_await workers_.tokenizer_of(model.tokenizer_id);
   Answer result;
   co_await net::blocking([&] {
@@ -131,12 +183,15 @@ bool Replier::is_free(const Submission& submission, int busy_replies) const {
   });
 }
 
-net::Guard Replier::admit(const OnWorker& worker) {
+net::Guard Replier::admit(const OnWorker& worker, const ReplyOptions& options) {
   constexpr int kRepliesOnCpu = 32;
   constexpr int kRepliesOnGpu = 256;
   int most = settings_.workers.max_replies;
   if (most == 0) most = worker.has_gpu ? kRepliesOnGpu : kRepliesOnCpu;
-  if (in_flight_[worker.id] / host_.replicas >= most) throw Overloaded();
+  if (in_flight_[worker.id] / host_.replicas >= most) {
+    count_failure(options);
+    throw Overloaded();
+  }
   ++in_flight_[worker.id];
   return net::Guard([this, id = worker.id] {
     if (--in_flight_[id] == 0) in_flight_.erase(id);
@@ -147,6 +202,7 @@ net::Task<Answer> Replier::answer(ChatModel& model, const chat::Conversation& co
                                   const ReplyOptions& options, std::int64_t deadline_ms) {
   constexpr std::size_t kMostTokensOnLoop = 4096;
   Answer result;
+  model.fit_to(host_);
   const MaybeTokenizer tokenizer = co_await workers_.tokenizer_of(model.tokenizer_id);
   // Estimating a short prompt's tokens takes less time than a turn on the pool.
   std::optional<Input> input;
@@ -190,15 +246,10 @@ net::Task<Answer> Replier::answer(ChatModel& model, const chat::Conversation& co
   result.text = best.text;
   result.is_cut_off = best.is_cut_off;
   if (has_choice && options.on_text && !best.text.empty()) options.on_text(best.text);
-  const chat::Segments text{{best.text}};
-  if (choices.usage) {
-    result.input_tokens = choices.usage->input_tokens;
-    result.output_tokens = choices.usage->output_tokens;
-  } else if (tokenizer) {
-    result.output_tokens = co_await net::blocking(
-        [&] { return tokenizer->encode(text, tokenizer::Specials::kWithout).size(); });
+  if (tokenizer && !choices.usage) {
+    co_await net::blocking([&] { count_tokens(result, choices.usage, tokenizer); });
   } else {
-    result.output_tokens = chat::estimate_tokens(text) - chat::estimate_tokens({});
+    count_tokens(result, choices.usage, tokenizer);
   }
   co_return result;
 }

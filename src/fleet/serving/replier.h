@@ -24,6 +24,7 @@ struct Answer {
   // candidate's.
   std::size_t input_tokens = 0;
   std::size_t output_tokens = 0;
+  ReplyUsage usage;
   std::vector<chat::Candidate> candidates;
   // The rest is about the best candidate.
   std::string text;
@@ -37,14 +38,14 @@ struct ReplyOptions {
   std::optional<std::int64_t> seed;
   // Gets the reply in pieces that join to Answer::text. With several candidates there is one piece.
   OnText on_text;
-  bool is_background = false;  // no person waits for it, so other work need not give way
-  bool is_check = false;       // like background work, it may pass the limit on replies in flight
-  // On a worker, every candidate takes all its tokens. The reply may be empty.
-  bool is_full_length = false;
+  bool is_background = false;   // no person waits for it, so other work need not give way
+  bool is_check = false;        // like background work, it may pass the limit on replies in flight
+  bool is_full_length = false;  // on a worker, every candidate takes all its tokens
+  bool may_be_empty = is_full_length;
 
   std::string counted_for;  // the submission in whose record it counts, if any
-  // The caller will count it, unless it is empty. A record that changed at once would show who is
-  // in a blind battle.
+  // It is for a battle, and the caller will count it unless it fails. A record that changed at once
+  // would show who is in a blind battle.
   bool is_counted_later = false;
   // A model's own complaint may tell of its developer's account, or quote the conversation.
   bool hides_cause = false;
@@ -63,6 +64,11 @@ struct EmptyReply : Error {
 
 class Replier {
  public:
+  struct Counts {
+    ReplyCounts replies;
+    LiveUsage usage;
+  };
+
   Replier(const Settings& settings, const runtime::Host& host, net::Client& client,
           WorkerClient& workers, Machines& machines, const Vault& vault)
       : settings_(settings),
@@ -78,22 +84,27 @@ class Replier {
                           ReplyOptions options = {});
 
   // Only `model_input`, `cut` and `input_tokens`. No worker need be running.
-  net::Task<Answer> preview(const ChatModel& model, const chat::Conversation& conversation);
+  net::Task<Answer> preview(ChatModel model, const chat::Conversation& conversation);
 
   // Whether its workers are up, and each has fewer than `busy_replies` in flight.
   [[nodiscard]] bool is_free(const Submission& submission, int busy_replies) const;
 
-  // Adds a reply to its submission's record, and releases the versions that are held for it.
-  void count(const std::string& submission_id, ReplyLosses losses, bool is_empty = false);
+  // Adds a battle's reply to its submission's record, and releases the versions that are held for
+  // it.
+  void count_voted(const std::string& submission_id, ReplyLosses losses,
+                   const std::optional<ReplyUsage>& usage);
   // Those since the last call, by submission.
-  std::map<std::string, ReplyCounts> take_counts() { return std::exchange(counts_, {}); }
+  std::map<std::string, Counts> take_counts() { return std::exchange(counts_, {}); }
   VersionWatch& versions() { return versions_; }
 
  private:
   struct Input;
 
+  void count_answer(const Answer& answer, const ReplyOptions& options);
+  void count_failure(const ReplyOptions& options, const ReplyUsage& usage = {});
+  void count_losses(const std::string& submission_id, ReplyLosses losses, bool is_empty);
   // Counts one more reply on the worker, for as long as the result lives.
-  net::Guard admit(const OnWorker& worker);
+  net::Guard admit(const OnWorker& worker, const ReplyOptions& options);
   net::Task<Answer> answer(ChatModel& model, const chat::Conversation& conversation,
                            const ReplyOptions& options, std::int64_t deadline_ms);
   net::Task<Choices> generate(const ChatModel& model, const Input& input,
@@ -109,7 +120,7 @@ class Replier {
   const Vault& vault_;
   std::map<std::string, int> in_flight_;             // by worker
   std::map<std::string, EndpointClient> endpoints_;  // by submission
-  std::map<std::string, ReplyCounts> counts_;
+  std::map<std::string, Counts> counts_;
   VersionWatch versions_;
 };
 

@@ -1,12 +1,14 @@
 #include "fleet/serving/traffic.h"
 
+#include <algorithm>
+
 #include "fleet/platforms/platform.h"
 
 namespace corral::serving {
 
 Traffic& Machines::of(const Submission& submission) {
   const Weights* weights = submission.weights();
-  return of(weights ? platforms::worker_id(*weights) : submission.platform());
+  return of(weights ? platforms::worker_id(weights->with_base().back()) : submission.platform());
 }
 
 net::Guard Traffic::enter() {
@@ -42,6 +44,20 @@ net::Task<bool> Traffic::unless_disturbed(net::Task<> task) {
 
 net::Task<> Traffic::until_visited() {
   if (visits_ == 0) co_await changed_.wait();
+}
+
+net::Task<> BackgroundWork::run(std::function<net::Task<>()> piece) {
+  constexpr double kPatienceS = 30;
+  do {
+    const double patience_s = std::max(kPatienceS - since_undisturbed_.seconds(), 0.01);
+    if (!co_await net::finishes_within(patience_s, traffic_.until_quiet())) continue;
+    if (co_await traffic_.unless_disturbed(piece())) {
+      restart();
+      co_return;
+    }
+  } while (since_undisturbed_.seconds() < kPatienceS);
+  const net::Guard alone = co_await traffic_.locks_.lock("working beside visits");
+  co_await piece();
 }
 
 }  // namespace corral::serving

@@ -27,12 +27,30 @@ class Traffic {
   net::Task<net::Guard> take_turn() { return locks_.lock("measuring"); }
 
  private:
+  friend class BackgroundWork;
+
   net::Task<> until_visited();
 
   int visits_ = 0;
   Stopwatch since_last_;
   net::Signal changed_;
   net::Locks locks_;
+};
+
+// Runs pieces of one job while no person waits on the machine. A piece that is disturbed is
+// cancelled, and starts again. An arena may never be quiet, so once no piece has finished for half
+// a minute, they go on beside the visits, one at a time.
+class BackgroundWork {
+ public:
+  explicit BackgroundWork(Traffic& traffic) : traffic_(traffic) {}
+
+  // Starts that half minute afresh.
+  void restart() { since_undisturbed_ = {}; }
+  net::Task<> run(std::function<net::Task<>()> piece);
+
+ private:
+  Traffic& traffic_;
+  Stopwatch since_undisturbed_;
 };
 
 // Local workers all share the server's machine. In a cluster, each counts as one of its own.

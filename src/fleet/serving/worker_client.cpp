@@ -9,7 +9,7 @@ net::Task<MaybeTokenizer> WorkerClient::tokenizer_of(std::string artifact_id) {
   }
   const fs::path folder = co_await catalog_.small_files(artifact_id);
   const tokenizer::Tokenizer loaded =
-      co_await net::blocking([&] { return tokenizer::Tokenizer(folder); });
+      co_await net::blocking([&] { return tokenizer::Tokenizer::shared(folder); });
   co_return tokenizers_.emplace(artifact_id, loaded).first->second;
 }
 

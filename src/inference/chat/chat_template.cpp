@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "base/text.h"
+#include "inference/chat/exported_template.h"
 #include "inference/chat/template_probes.h"
 #include "inference/jinja/template.h"
 
@@ -13,7 +14,7 @@ using jinja::Value;
 
 // transformers always sets the first two. Most templates that can think read enable_thinking, and
 // DeepSeek's and Granite's read thinking, so either name sets both.
-jinja::Variables variables_of(const ChatTemplate::Definition& definition) {
+Json variable_values(const ChatTemplate::Definition& definition) {
   const Json& arguments = definition.arguments;
   const Json thinks = arguments.value("enable_thinking", arguments.value("thinking", Json(false)));
   Json all = {{"tools", nullptr},
@@ -22,6 +23,11 @@ jinja::Variables variables_of(const ChatTemplate::Definition& definition) {
               {"thinking", thinks}};
   all.update(definition.tokens);
   all.update(arguments);
+  return all;
+}
+
+jinja::Variables variables_of(const ChatTemplate::Definition& definition) {
+  const Json all = variable_values(definition);
   jinja::Variables variables;
   for (const auto& item : all.items()) {
     variables.emplace_back(item.key(), Value::from_json(item.value()));
@@ -60,6 +66,8 @@ class TemplateFormat final : public PromptFormat {
       : PromptFormat({.is_chat_template = true, .end_of_turn = habits.end_of_turn}),
         run_(std::move(run)),
         habits_(habits) {}
+
+  [[nodiscard]] const TemplateHabits& habits() const { return habits_; }
 
   [[nodiscard]] Segments apply(const Turns& turns, bool cues_reply) const {
     return run_(turns, {cues_reply, habits_.has_content_parts});
@@ -150,6 +158,11 @@ Segments ChatTemplate::apply(const Turns& turns) const {
   } catch (const Error& error) {
     throw template_fault(error);
   }
+}
+
+std::string ChatTemplate::exported_source() const {
+  return exported_template(definition().source, variable_values(definition()),
+                           shared_->parsed()->habits());
 }
 
 void ChatTemplate::check() const {

@@ -40,6 +40,8 @@ class ChatTemplate {
   [[nodiscard]] std::shared_ptr<const PromptFormat> prompt_format() const;
   // For exactly these turns, with the cue for the assistant's next one.
   [[nodiscard]] Segments apply(const Turns& turns) const;
+  // As exported_template.h describes it.
+  [[nodiscard]] std::string exported_source() const;
   // Tries it on every kind of conversation, and on a long one.
   void check() const;
 

@@ -9,7 +9,8 @@ namespace {
 // Empty if there is none.
 std::string source_in(const TemplateFiles& files) {
   if (files.jinja) return *files.jinja;
-  const Json& templates = member(files.tokenizer_config, "chat_template");
+  const Json& own = member(files.tokenizer_config, "chat_template");
+  const Json& templates = own.is_null() ? member(files.processor_template, "chat_template") : own;
   if (templates.is_null()) return "";
   if (templates.is_string()) return templates;
   // Several come as a list of named ones.
@@ -27,7 +28,10 @@ TemplateFiles TemplateFiles::in_folder(const fs::path& folder) {
   const auto json_in = [&](const char* name) {
     return fs::is_regular_file(folder / name) ? read_json(folder / name) : Json();
   };
-  TemplateFiles files{{}, json_in("tokenizer_config.json"), json_in("special_tokens_map.json")};
+  TemplateFiles files{{},
+                      json_in("tokenizer_config.json"),
+                      json_in("special_tokens_map.json"),
+                      json_in("chat_template.json")};
   if (const fs::path path = folder / "chat_template.jinja"; fs::is_regular_file(path)) {
     files.jinja = read_file(path, kMaxSmallFileBytes);
   }

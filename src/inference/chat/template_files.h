@@ -13,7 +13,8 @@ namespace corral::chat {
 struct TemplateFiles {
   std::optional<std::string> jinja;  // chat_template.jinja
   Json tokenizer_config;
-  Json special_tokens;  // special_tokens_map.json
+  Json special_tokens;      // special_tokens_map.json
+  Json processor_template;  // chat_template.json, where a multimodal model may have its only one
 
   // Blocks.
   static TemplateFiles in_folder(const std::filesystem::path& folder);

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "inference/checkpoint/int8.h"
 #include "inference/checkpoint/repo_files.h"
+#include "inference/checkpoint/stored_names.h"
 
 namespace corral::checkpoint {
 namespace {
@@ -17,8 +18,8 @@ using engine::TensorSpec;
 // Tables that old versions of transformers saved and that follow from the config; and the scales
 // with which other engines quantize activations, which this one keeps wide.
 constexpr std::array kIgnoredSuffixes = {
-    ".rotary_emb.inv_freq", ".attn.bias", ".attn.masked_bias", ".input_scale",
-    ".input_zero_point",    ".k_scale",   ".v_scale"};
+    ".rotary_emb.inv_freq", ".attn.bias", ".attn.masked_bias", ".input_scale", ".input_zero_point",
+    ".input_global_scale",  ".q_scale",   ".k_scale",          ".v_scale"};
 
 constexpr const char* kHeadName = "lm_head.weight";
 
@@ -30,7 +31,8 @@ std::optional<StoredTensor> take(StoredTensors& tensors, const std::string& name
   const auto found = find_stored(tensors, name);
   if (found == tensors.end()) return std::nullopt;
   StoredTensor tensor = std::move(tensors.extract(found).mapped());
-  if (!tensor.dtype) {
+  if (!is_wide_float(tensor.dtype) && tensor.dtype != Dtype::kF8E4m3 &&
+      tensor.dtype != Dtype::kI8) {
     throw unsupported(concat("The tensor ", name, " has the type ", tensor.dtype_name,
                              ", which the native engine does not read"));
   }
@@ -43,7 +45,7 @@ bool is_ignored(const std::string& name) {
 
 bool is_unquantized(const StoredTensors& tensors) {
   return std::ranges::all_of(tensors, [](const auto& named) {
-    return is_ignored(named.first) || (named.second.dtype && byte_width(*named.second.dtype) > 1);
+    return is_ignored(named.first) || is_wide_float(named.second.dtype);
   });
 }
 
@@ -91,20 +93,23 @@ Checkpoint::Checkpoint(const fs::path& folder, const fs::path& adapter) {
   if (std::error_code ignored; !fs::equivalent(folder, adapter, ignored))
     refuse_adapter_beside_model(listing.files);
   const std::vector<std::string> files = weight_files(listing.files, listing.index);
-  config_json = read_json(folder / kConfigFile);
-  refuse_other_named_weights(listing.files, config_json);
-  config = parse_config(config_json);
+  const Json saved_config = read_json(folder / kConfigFile);
+  refuse_other_named_weights(listing.files, saved_config);
+  config = parse_config(saved_config);
+  config_json = text_model_config(saved_config);
   StoredTensors unused;
   for (const std::string& file : files) open_safetensors(folder / file, unused);
-  if (!is_unquantized(unused)) config.refuse_unreadable_quantization();
+  unused = with_table_names(config, unused);
+  if (!is_unquantized(unused)) config.quantization.refuse_unreadable();
 
   if (!adapter.empty()) open_adapter(adapter, unused);
   settle_tied_head(unused);
   table = engine::tensor_table(config.architecture);
+  unstack_experts(config, table, unused);
   if (lora_) lora_->check_against(table);
   for (const TensorSpec& tensor : table) sources_.emplace(tensor.name, claim(tensor, unused));
   for (const auto& [name, tensor] : unused) {
-    if (is_ignored(name)) continue;
+    if (is_ignored(name) || is_blank_bias(config.quantization, name, tensor)) continue;
     throw invalid(concat("The checkpoint has a tensor ", excerpt(name), " that the ", config.name,
                          " in its config.json has no place for."));
   }
@@ -114,14 +119,14 @@ void Checkpoint::open_adapter(const fs::path& folder, StoredTensors& unused) {
   // If the adapter replaces a tied embedding, the head stays what it was.
   const auto embedding = find_stored(unused, embedding_name(config));
   if (config.architecture.tied_head && embedding != unused.end() &&
-      !unused.contains(embedding->first + kScaleSuffix)) {
+      !unused.contains(embedding->first + kScaleSuffix) && !has_packed_name(unused, kHeadName)) {
     unused.emplace(kHeadName, embedding->second);
   }
   const auto vocabularies = [&] {
     return std::pair(rows_of(unused, embedding_name(config)), rows_of(unused, kHeadName));
   };
   const auto before = vocabularies();
-  lora_.emplace(folder, unused);
+  lora_.emplace(folder, config, unused);
   const auto [inputs, outputs] = vocabularies();
   if (inputs == before.first && (outputs == before.second || before.second == 0)) return;
   if (inputs != outputs && config.architecture.labels == 0) {
@@ -136,10 +141,12 @@ void Checkpoint::open_adapter(const fs::path& folder, StoredTensors& unused) {
 // Some fine-tunes of tied models ship a head. If it differs from the embedding, it was trained.
 void Checkpoint::settle_tied_head(StoredTensors& unused) {
   const auto head = unused.find(kHeadName);
-  if (!config.architecture.tied_head || head == unused.end()) return;
+  const bool is_packed = has_packed_name(unused, kHeadName);
+  if (!config.architecture.tied_head || (head == unused.end() && !is_packed)) return;
   const auto embedding = find_stored(unused, embedding_name(config));
   const bool is_adapted = lora_ && lora_->changes(kHeadName);
-  if (!is_adapted && embedding != unused.end() && same_values(embedding->second, head->second)) {
+  if (!is_adapted && !is_packed && embedding != unused.end() &&
+      same_values(embedding->second, head->second)) {
     unused.erase(head);
   } else {
     config_json["tie_word_embeddings"] = config.architecture.tied_head = false;
@@ -147,6 +154,8 @@ void Checkpoint::settle_tied_head(StoredTensors& unused) {
 }
 
 Checkpoint::Source Checkpoint::claim(const TensorSpec& tensor, StoredTensors& unused) const {
+  if (auto packed = claim_packed(tensor, config.quantization, unused))
+    return {.packed = std::move(packed)};
   auto stored = take(unused, tensor.name);
   if (!stored) {
     throw invalid(concat("The checkpoint lacks the tensor ", tensor.name, ", which the ",
@@ -184,11 +193,11 @@ void Checkpoint::claim_scales(const TensorSpec& tensor, Source& source,
              tensor.cols % shape[1] == 0 && !source.transposed) {
     source.block_rows = 1;
     source.block_cols = static_cast<int>(tensor.cols / shape[1]);
-  } else if (config.scale_block_rows > 0 && !source.transposed &&
-             shape == Shape{blocks(tensor.rows, config.scale_block_rows),
-                            blocks(tensor.cols, config.scale_block_cols)}) {
-    source.block_rows = config.scale_block_rows;
-    source.block_cols = config.scale_block_cols;
+  } else if (config.quantization.block_rows > 0 && !source.transposed &&
+             shape == Shape{blocks(tensor.rows, config.quantization.block_rows),
+                            blocks(tensor.cols, config.quantization.block_cols)}) {
+    source.block_rows = config.quantization.block_rows;
+    source.block_cols = config.quantization.block_cols;
   } else {
     throw invalid(concat("The scales of ", tensor.name, " have the shape ", to_string(shape),
                          ", which does not tile it."));
@@ -213,7 +222,9 @@ void Checkpoint::apply_scales(const Source& source, int first_row, int cols,
 void Checkpoint::read_floats(const TensorSpec& tensor, int first_row,
                              std::span<float> values) const {
   const Source& source = sources_.at(tensor.name);
-  if (source.transposed) {
+  if (source.packed) {
+    source.packed->read(first_row, values);
+  } else if (source.transposed) {
     read_transposed(source.weights, tensor, first_row, values);
   } else {
     source.weights.read_floats(static_cast<std::uint64_t>(first_row) * tensor.cols, values);
@@ -244,12 +255,23 @@ void Checkpoint::read_int8(const TensorSpec& tensor, int first_row, std::span<st
 
 Dtype Checkpoint::float_dtype(const TensorSpec& tensor) const {
   const Source& source = sources_.at(tensor.name);
-  return source.scales || (lora_ && lora_->changes(tensor.name)) ? Dtype::kF32
-                                                                 : *source.weights.dtype;
+  const bool is_computed = source.packed || source.scales || (lora_ && lora_->changes(tensor.name));
+  return is_computed ? Dtype::kF32 : *source.weights.dtype;
+}
+
+int Checkpoint::rows_per_read(const TensorSpec& tensor) const {
+  constexpr int kWeightsPerRead = 1 << 18;
+  constexpr int kMaxWeightsPerRead = 1 << 23;
+  constexpr int kRowsByColumns = 1024;
+  const std::optional<PackedMatrix>& packed = sources_.at(tensor.name).packed;
+  return std::max(1, packed && packed->is_by_columns
+                         ? std::min(kRowsByColumns, kMaxWeightsPerRead / tensor.cols)
+                         : kWeightsPerRead / tensor.cols);
 }
 
 Shape shape_of(const TensorSpec& tensor) {
   const auto cols = static_cast<std::uint64_t>(tensor.cols);
+  if (const std::uint64_t taps = tensor.taps; taps > 0) return {cols / taps, 1, taps};
   return tensor.is_vector ? Shape{cols} : Shape{static_cast<std::uint64_t>(tensor.rows), cols};
 }
 

@@ -7,6 +7,7 @@
 
 #include "inference/checkpoint/config.h"
 #include "inference/checkpoint/lora.h"
+#include "inference/checkpoint/packed/packed.h"
 #include "inference/checkpoint/safetensors.h"
 #include "inference/engine/tensors.h"
 
@@ -31,13 +32,16 @@ class Checkpoint : public engine::WeightReader {
 
   // A type that holds the tensor's values without loss.
   [[nodiscard]] Dtype float_dtype(const engine::TensorSpec& tensor) const;
+  // A number of rows that is quick to read at once, and takes little memory.
+  [[nodiscard]] int rows_per_read(const engine::TensorSpec& tensor) const;
 
-  Json config_json;
+  Json config_json;  // of the text model alone
   ModelConfig config;
   engine::TensorTable table;
 
  private:
   struct Source {
+    std::optional<PackedMatrix> packed;  // in place of all the rest
     StoredTensor weights;
     bool transposed = false;
     // For 8-bit weights: one scale for each block, row by row.

@@ -17,7 +17,8 @@ namespace {
 
 static_assert(std::endian::native == std::endian::little, "safetensors is little-endian");
 
-constexpr std::array<std::string_view, 5> kDtypeNames = {"F32", "F16", "BF16", "F8_E4M3", "I8"};
+constexpr std::array<std::string_view, 8> kDtypeNames = {"F32", "F16", "BF16", "F8_E4M3",
+                                                         "I8",  "U8",  "I32",  "I64"};
 
 // Four bits of exponent and three of fraction; no infinity, and one NaN for each sign.
 float from_e4m3(std::uint8_t bits) {
@@ -74,12 +75,18 @@ std::optional<Dtype> parse_dtype(std::string_view name) {
 std::string_view to_string(Dtype dtype) { return kDtypeNames[static_cast<int>(dtype)]; }
 
 std::size_t byte_width(Dtype dtype) {
-  if (dtype == Dtype::kF32) return 4;
+  if (dtype == Dtype::kI64) return 8;
+  if (dtype == Dtype::kF32 || dtype == Dtype::kI32) return 4;
   return dtype == Dtype::kF16 || dtype == Dtype::kBf16 ? 2 : 1;
+}
+
+bool is_wide_float(std::optional<Dtype> dtype) {
+  return dtype == Dtype::kF32 || dtype == Dtype::kF16 || dtype == Dtype::kBf16;
 }
 
 void decode(Dtype dtype, std::span<const std::byte> bytes, std::span<float> values) {
   assert(bytes.size() == values.size() * byte_width(dtype));
+  const auto to_float = [](auto integer) { return static_cast<float>(integer); };
   switch (dtype) {
     case Dtype::kF32:
       return decode_as<float>(bytes, values, [](float value) { return value; });
@@ -91,12 +98,18 @@ void decode(Dtype dtype, std::span<const std::byte> bytes, std::span<float> valu
     case Dtype::kF8E4m3:
       return decode_by_table<std::uint8_t, from_e4m3>(bytes, values);
     case Dtype::kI8:
-      return decode_as<std::int8_t>(bytes, values, [](auto q) { return static_cast<float>(q); });
+      return decode_as<std::int8_t>(bytes, values, to_float);
+    case Dtype::kU8:
+      return decode_as<std::uint8_t>(bytes, values, to_float);
+    case Dtype::kI32:
+      return decode_as<std::int32_t>(bytes, values, to_float);
+    case Dtype::kI64:
+      return decode_as<std::int64_t>(bytes, values, to_float);
   }
 }
 
 std::string encode(Dtype dtype, std::span<const float> values) {
-  assert(byte_width(dtype) > 1);
+  assert(is_wide_float(dtype));
   if (dtype == Dtype::kF32) return encode_as(values, [](float value) { return value; });
   if (dtype == Dtype::kF16)
     return encode_as(values, [](float x) { return static_cast<_Float16>(x); });

@@ -52,7 +52,7 @@ ModelSummary summarize(const Json& config, std::uint64_t weight_bytes) {
   const ModelConfig model = parse_config(config);
   ModelSummary summary = model.summary();
   // Files of this size may hold 16-bit weights, and then their tensors decide.
-  if (weight_bytes < 2 * summary.parameters) model.refuse_unreadable_quantization();
+  if (weight_bytes < 2 * summary.parameters) model.quantization.refuse_unreadable();
   return summary;
 }
 
@@ -60,14 +60,16 @@ Footprint estimate_footprint(const Json& config, Quantization quantization,
                              std::optional<std::uint64_t> cache_limit_bytes, Device device) {
   const engine::Architecture architecture = parse_config(config).architecture;
   const engine::TensorTable table = engine::tensor_table(architecture);
-  Fields fields(config, "config.json");
+  const Json text = text_model_config(config);
+  Fields fields(text, "config.json");
   const std::string dtype = fields.text("dtype", fields.text("torch_dtype", "float32"));
-  // Unquantized, weights keep their type on disk; 8-bit ones become float32.
-  const bool stays_narrow = dtype.ends_with("float16") && !fields.has("quantization_config");
+  // Unquantized, weights keep their type on disk; quantized ones become float32.
+  const bool stays_narrow = dtype.ends_with("float16") && quantization_settings(text).is_null();
   const std::uint64_t artifact_bytes =
       table_bytes(table, quantization, stays_narrow ? 2 : 4) + kCompanionBytes;
   if (device == Device::kCuda) {
     namespace cuda = engine::cuda;
+    cuda::require_runnable(architecture);
     const std::uint64_t cache_bytes =
         cache_limit_bytes.value_or(cuda::default_cache_bytes(architecture));
     return {artifact_bytes,

@@ -2,10 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
+#include <numeric>
 #include <vector>
 
 #include "base/error.h"
-#include "base/file_limits.h"
 #include "base/text.h"
 #include "inference/checkpoint/checkpoint.h"
 #include "inference/checkpoint/int8.h"
@@ -14,7 +15,6 @@
 namespace corral::checkpoint {
 namespace {
 
-constexpr int kWeightsPerChunk = 1 << 18;
 constexpr std::uint64_t kWeightsPerReport = 1 << 22;
 
 double relative_error(const SquaredSums& sums) {
@@ -34,7 +34,8 @@ class WeightsWriter {
         file_(path, File::Mode::kCreate),
         quantization_(quantization),
         progress_(progress),
-        total_(source.config.summary().parameters) {}
+        total_(std::transform_reduce(source.table.begin(), source.table.end(), std::uint64_t{0},
+                                     std::plus(), std::mem_fn(&engine::TensorSpec::size))) {}
 
   QuantizeReport write() {
     file_.write(safetensors_header(plan()));
@@ -47,7 +48,8 @@ class WeightsWriter {
       }
     }
     file_.sync();
-    QuantizeReport report{.architecture = source_.config.name, .parameters = done_};
+    QuantizeReport report{.architecture = source_.config.name,
+                          .parameters = engine::count_parameters(source_.table)};
     error_.overall = relative_error(sums_);
     if (quantization_ == Quantization::kInt8) report.error = error_;
     return report;
@@ -75,7 +77,7 @@ class WeightsWriter {
 
   void for_chunks(const engine::TensorSpec& tensor,
                   const std::function<void(const std::vector<float>&)>& consume) {
-    const int rows = std::max(1, kWeightsPerChunk / tensor.cols);
+    const int rows = source_.rows_per_read(tensor);
     // Merged models do zero whole projections, but no model works without these two.
     bool is_blank = tensor.role == engine::Role::kEmbedding || tensor.role == engine::Role::kHead;
     for (int row = 0; row < tensor.rows; row += rows) {
@@ -134,12 +136,7 @@ QuantizeReport write_artifact(const Checkpoint& checkpoint, const fs::path& sour
                               Quantization quantization, const QuantizeProgress& progress) {
   QuantizeReport report =
       WeightsWriter(checkpoint, destination / kWeightsFile, quantization, progress).write();
-  for (const char* name : kCompanionFiles) {
-    const bool adapter_has_it = !adapter.empty() && fs::is_regular_file(adapter / name);
-    const fs::path file = (adapter_has_it ? adapter : source) / name;
-    if (fs::is_regular_file(file))
-      write_file(destination / name, read_file(file, kMaxTokenizerBytes));
-  }
+  copy_companion_files(source, adapter, destination);
   Json config = checkpoint.config_json;
   config.erase("quantization_config");
   config.erase("compression_config");

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/fields.h"
+#include "base/file_limits.h"
 #include "base/text.h"
 #include "inference/checkpoint/config.h"
 
@@ -91,6 +92,16 @@ Error why_no_weights(const Names& files) {
 }
 
 }  // namespace
+
+void copy_companion_files(const fs::path& source, const fs::path& adapter,
+                          const fs::path& destination) {
+  for (const char* name : kCompanionFiles) {
+    const bool adapter_has_it = !adapter.empty() && fs::is_regular_file(adapter / name);
+    const fs::path file = (adapter_has_it ? adapter : source) / name;
+    if (fs::is_regular_file(file))
+      write_file(destination / name, read_file(file, kMaxTokenizerBytes));
+  }
+}
 
 Listing::Listing(const fs::path& folder) {
   std::error_code error;

@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::uint64_t kFormatsMaxHeaderBytes = 100'000'000;
 // In all the shards. The deepest model that config.json may describe has under half as many.
-constexpr std::size_t kMaxTensors = 65'536;
+constexpr std::size_t kMaxTensors = 1 << 19;
 constexpr std::size_t kMaxTensorNameBytes = 256;
 constexpr std::size_t kMaxDimensions = 8;
 constexpr double kMaxElements = 1e15;

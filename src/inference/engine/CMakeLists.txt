@@ -13,8 +13,9 @@ if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
 endif()
 
 corral_library(engine
-  SOURCES agreement.cpp architecture.cpp engine.cpp page_cache.cpp random_weights.cpp tensors.cpp
-          reference_backend.cpp request_check.cpp sampler.cpp scheduler.cpp sequence_group.cpp
+  SOURCES agreement.cpp architecture.cpp cache_shape.cpp engine.cpp merged_weights.cpp
+          page_cache.cpp random_weights.cpp reference_backend.cpp request_check.cpp routing.cpp
+          sampler.cpp scheduler.cpp sequence_group.cpp state_cache.cpp tensors.cpp
   PUBLIC Threads::Threads)
 # Of base, the engine sees one header.
 file(MAKE_DIRECTORY ${CMAKE_BINARY_DIR}/layers/engine/base)
@@ -23,16 +24,19 @@ file(CREATE_LINK ${corral_root}/src/base/error.h
 
 if(TARGET hwy::hwy)
   corral_library(engine_cpu
-    SOURCES cpu/attention.cpp cpu/cpu_backend.cpp cpu/matrix.cpp cpu/memory.cpp cpu/thread_pool.cpp
-            cpu/kernels.cpp
+    SOURCES cpu/attention.cpp cpu/cpu_backend.cpp cpu/feed_forward.cpp cpu/heads.cpp cpu/kernels.cpp
+            cpu/low_rank.cpp cpu/matrix.cpp cpu/memory.cpp cpu/recurrence.cpp cpu/thread_pool.cpp cpu/vnni.cpp
+            cpu/weights.cpp
     PUBLIC corral_engine
     PRIVATE hwy::hwy)
   target_compile_options(corral_engine_cpu PRIVATE -O3)
 endif()
 
-set(cuda_sources attention_kernels.cu blas.cpp device.cpp device_sampler.cpp footprint.cpp
-  graphs.cpp head_kernels.cu matrix.cpp matrix_kernels.cu row_kernels.cu sample_kernel.cu
-  self_check.cpp step_layout.cpp transformer.cpp unchecked_backend.cpp)
+set(cuda_sources adapted_rows.cpp adapter_kernels.cu attention.cpp attention_kernels.cu blas.cpp
+  card_lock.cpp device.cpp device_adapter.cpp device_sampler.cpp
+  expert_kernels.cu experts.cpp footprint.cpp graphs.cpp head_kernels.cu matrix.cpp
+  matrix_kernels.cu recurrence.cpp recurrence_kernels.cu row_kernels.cu sample_kernel.cu
+  self_check.cpp step_layout.cpp transformer.cpp unchecked_backend.cpp weights.cpp)
 list(TRANSFORM cuda_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/cuda/)
 set_property(GLOBAL PROPERTY corral_cuda_sources ${cuda_sources})  # for the emulation in tests/cuda
 if(CORRAL_CUDA)

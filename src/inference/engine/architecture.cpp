@@ -2,31 +2,33 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
+#include <stdexcept>
 
 namespace corral::engine {
-namespace {
 
-// Llama 3 divides low frequencies by the factor, keeps high ones, and blends those in between.
-double scale_frequency(const Rope& rope, double frequency) {
-  if (rope.scaling == Rope::Scaling::kNone) return frequency;
-  const double slowed = frequency / rope.factor;
-  if (rope.scaling == Rope::Scaling::kLinear) return slowed;
-  const double turns = rope.original_context * frequency / (2 * std::numbers::pi);
-  const double kept = (turns - rope.low_frequency_factor) /
-                      (rope.high_frequency_factor - rope.low_frequency_factor);
-  return std::lerp(slowed, frequency, std::clamp(kept, 0.0, 1.0));
+Rope plain_rope(double theta, int width) {
+  Rope rope;
+  for (int i = 0; i < width / 2; ++i) {
+    rope.frequencies.push_back(static_cast<float>(std::pow(theta, -2.0 * i / width)));
+  }
+  return rope;
 }
 
-}  // namespace
+int Architecture::recurrent_layers() const {
+  return static_cast<int>(
+      std::ranges::count_if(layers, [](const LayerSpec& layer) { return !layer.attention; }));
+}
 
-std::vector<float> rope_frequencies(const Architecture& architecture) {
-  std::vector<float> frequencies(architecture.head_dim / 2);
-  for (int i = 0; i < architecture.head_dim / 2; ++i) {
-    const double frequency = std::pow(architecture.rope.theta, -2.0 * i / architecture.head_dim);
-    frequencies[i] = static_cast<float>(scale_frequency(architecture.rope, frequency));
-  }
-  return frequencies;
+const AttentionSpec& Architecture::attention(int layer) const {
+  const std::optional<AttentionSpec>& spec = layers[layer].attention;
+  if (!spec) throw std::logic_error("A recurrent layer has no attention.");
+  return *spec;
+}
+
+float Architecture::query_scale(const AttentionSpec& attention, int position) const {
+  if (query_growth == 0) return attention.scale;
+  const int periods = position / query_growth_period;
+  return attention.scale * (1 + query_growth * std::log1p(static_cast<float>(periods)));
 }
 
 }  // namespace corral::engine

@@ -1,18 +1,23 @@
 // The seam between the scheduler and a device. A back end owns the weights, the cache's memory and
-// the sampling; the scheduler sees only page numbers.
+// the sampling; the scheduler sees only the numbers of pages and states.
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <span>
-#include <string>
 #include <vector>
 
+#include "inference/engine/adapter.h"
 #include "inference/engine/architecture.h"
+#include "inference/engine/cache_shape.h"
 #include "inference/engine/request.h"
 
 namespace corral::engine {
 
 using PageId = std::int32_t;
+// A slot that holds every recurrent layer's state for one sequence.
+using StateId = std::int32_t;
+inline constexpr StateId kNoState = -1;
 
 // Consecutive tokens of one sequence. Position p's keys and values are in slot p % page_tokens of
 // pages[p / page_tokens]: the step writes these tokens' own, and all earlier ones are there.
@@ -20,12 +25,17 @@ struct Segment {
   std::span<const TokenId> tokens;
   int position = 0;  // of the first token
   std::span<const PageId> pages;
+  // Recurrent layers start from one state, or from zeros, and leave their result in another or the
+  // same. No other segment of the step uses `state_out`.
+  StateId state_in = kNoState;
+  StateId state_out = kNoState;
 };
 
 // Segments whose first `shared_pages` pages are the same, and full, so attention reads them once.
 struct PrefixGroup {
   int shared_pages = 0;
   std::vector<Segment> segments;
+  const Adapter* adapter = nullptr;  // changes these rows' products
 };
 
 struct PageCopy {
@@ -66,29 +76,20 @@ struct ReadoutResult {
   std::vector<float> raw;  // logits, or a classifier's scores
 };
 
-struct CacheShape {
-  int pages = 0;
-  int page_tokens = 0;
-
-  [[nodiscard]] int pages_for(int tokens) const { return (tokens + page_tokens - 1) / page_tokens; }
-};
-
-// A trunk needs one page and a branch another.
-inline void require_two_pages(std::uint64_t cache_bytes, std::uint64_t page_bytes) {
-  if (cache_bytes >= 2 * page_bytes) return;
-  throw invalid("A cache of " + std::to_string(cache_bytes) +
-                " bytes is too small for this model, which needs at least " +
-                std::to_string(2 * page_bytes) + ".");
-}
-
 class Backend {
  public:
   Backend(const Architecture& model, CacheShape cache) : architecture(model), cache_shape(cache) {}
   virtual ~Backend() = default;
 
   // One result for each readout. Called from one thread at a time. After a throw, only the pages
-  // that the step was to write are undefined.
+  // and states that the step was to write are undefined.
   virtual std::vector<ReadoutResult> run(const Step& step) = 0;
+
+  // Called from any thread, while steps run.
+  [[nodiscard]] virtual std::unique_ptr<Adapter> load_adapter(
+      std::span<const LowRankChange> /*changes*/) const {
+    throw internal("This back end runs no adapters.");
+  }
 
   const Architecture architecture;
   const CacheShape cache_shape;

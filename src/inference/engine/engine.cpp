@@ -66,6 +66,7 @@ class Engine::Loop {
 
   const std::unique_ptr<Backend> backend;
   const EngineOptions options;
+  std::atomic<int> adapters_loaded = 0;
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -120,7 +121,7 @@ Engine::~Engine() = default;
 RequestId Engine::generate(GenerateRequest request, TokenCallback on_token, DoneCallback on_done) {
   check_generation(request, loop_->backend->architecture);
   if (!request.ignore_eos) {
-    const auto& eos = loop_->options.eos_ids;
+    const auto& eos = request.adapter ? request.adapter->eos_ids : loop_->options.eos_ids;
     request.stop_token_ids.insert(request.stop_token_ids.end(), eos.begin(), eos.end());
   }
   if (!request.seed) {
@@ -137,6 +138,14 @@ RequestId Engine::score(std::vector<std::vector<TokenId>> sequences, DoneCallbac
     while (sequence.size() > 1 && sequence.back() == loop_->options.pad_id) sequence.pop_back();
   }
   return loop_->submit({sequences, loop_->backend->cache_shape}, std::move(on_done));
+}
+
+std::shared_ptr<const Adapter> Engine::load_adapter(std::span<const LowRankChange> changes,
+                                                    std::vector<TokenId> eos_ids) {
+  std::unique_ptr<Adapter> adapter = loop_->backend->load_adapter(changes);
+  adapter->number = ++loop_->adapters_loaded;
+  adapter->eos_ids = std::move(eos_ids);
+  return adapter;
 }
 
 void Engine::cancel(RequestId id) { loop_->cancel(id); }

@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "inference/engine/adapter.h"
 #include "inference/engine/request.h"
 
 namespace corral::engine {
@@ -42,6 +43,11 @@ class Engine {
   // A sequence classifier's raw scores, or a headless model's final hidden states. What the
   // sequences have in common at their start is computed once. Throws as `generate` does.
   RequestId score(std::vector<std::vector<TokenId>> sequences, DoneCallback on_done);
+
+  // Blocks while it reads the changes, which must fit the model. Steps go on meanwhile, except
+  // while a GPU checks its first adapter.
+  std::shared_ptr<const Adapter> load_adapter(std::span<const LowRankChange> changes,
+                                              std::vector<TokenId> eos_ids);
 
   // Ends the request after the step in progress. Does nothing if it has ended already.
   void cancel(RequestId id);

@@ -4,7 +4,8 @@
 
 namespace corral::engine {
 
-PageCache::PageCache(CacheShape cache_shape) : shape(cache_shape), pages_(cache_shape.pages) {
+PageCache::PageCache(CacheShape cache_shape)
+    : shape(cache_shape), states(cache_shape.states), pages_(cache_shape.pages) {
   for (PageId page = shape.pages - 1; page >= 0; --page) empty_.push_back(page);
 }
 
@@ -16,6 +17,7 @@ PageId PageCache::allocate() {
     empty_.push_back(unused_.front());
     unused_.pop_front();
     tree_.erase(*pages_[empty_.back()].in_tree);
+    states.forget(empty_.back());
   }
   const PageId page = empty_.back();
   empty_.pop_back();

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "inference/engine/backend.h"
+#include "inference/engine/state_cache.h"
 
 namespace corral::engine {
 
@@ -20,6 +21,11 @@ namespace corral::engine {
 class PageCache {
  public:
   static constexpr PageId kRoot = -1;
+
+  // An adapter's keys and values differ from any other's, so each has a tree of its own.
+  static PageId root_of(const Adapter* adapter) {
+    return adapter ? kRoot - adapter->number : kRoot;
+  }
 
   explicit PageCache(CacheShape cache_shape);
 
@@ -35,6 +41,7 @@ class PageCache {
   [[nodiscard]] PageId publish(PageId parent, std::span<const TokenId> tokens, PageId page);
 
   const CacheShape shape;
+  StateCache states;  // a page's snapshot is dropped with the page
 
  private:
   using Tree = std::map<std::pair<PageId, std::vector<TokenId>>, PageId>;

@@ -16,6 +16,12 @@ Bfloat16 scale_at(const TensorSpec& tensor, std::size_t index) {
   return to_bfloat16((1 + wobble / 256) / 512);
 }
 
+// A recurrent state decays slowly, so that a wrong one still shows many tokens later.
+float mean_of(const TensorSpec& vector) {
+  if (vector.role == Role::kLogDecay) return -4;
+  return vector.role == Role::kConvolution ? 0 : 1 - vector.offset;
+}
+
 }  // namespace
 
 void RandomWeights::read_floats(const TensorSpec& tensor, int first_row,
@@ -23,7 +29,7 @@ void RandomWeights::read_floats(const TensorSpec& tensor, int first_row,
   std::size_t index = static_cast<std::size_t>(first_row) * tensor.cols;
   for (float& value : values) {
     value = static_cast<float>(noise(tensor, index)) * from_bfloat16(scale_at(tensor, index));
-    if (tensor.is_vector && !tensor.is_bias) value += 1;
+    if (tensor.is_vector && !tensor.is_bias) value += mean_of(tensor);
     ++index;
   }
 }

@@ -3,12 +3,15 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <vector>
 
 #include "base/error.h"
 
 namespace corral::engine {
+
+struct Adapter;
 
 using TokenId = std::int32_t;
 using RequestId = std::uint64_t;
@@ -32,6 +35,7 @@ struct GenerateRequest {
   std::optional<std::uint64_t> seed;  // each candidate derives a stream of its own from it
   std::vector<TokenId> stop_token_ids;
   bool ignore_eos = false;  // goes on past EngineOptions::eos_ids, but not past stop_token_ids
+  std::shared_ptr<const Adapter> adapter;  // from this engine's `load_adapter`; null for the base
 };
 
 enum class FinishReason {

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <span>
 #include <string>
 #include <vector>
@@ -16,33 +17,23 @@ namespace corral::engine {
 // Weights that share one int8 scale: consecutive columns of one row.
 inline constexpr int kInt8Group = 32;
 
-// Where a checkpoint has several tensors for a role, their rows are stacked in the table's order.
-enum class Role {
-  kEmbedding,
-  kPositions,
-  kAttentionNorm,
-  kQkv,  // queries, keys, values
-  kQueryNorm,
-  kKeyNorm,
-  kAttentionOut,
-  kMlpNorm,
-  kMlpIn,  // the gate, if there is one, then the up projection
-  kMlpOut,
-  kFinalNorm,
-  kHead,
-};
+// The layer of the tensors that belong to none.
+inline constexpr int kOuter = -1;
 
 // A matrix is [outputs][inputs]; a vector is one row.
 struct TensorSpec {
   std::string name;  // as transformers saves it
   Role role = Role::kEmbedding;
-  int layer = 0;
+  int layer = kOuter;
   bool is_bias = false;
   bool is_vector = false;
   int rows = 0;
   int cols = 0;
   bool quantizable = false;
   bool transposed = false;  // transformers saves it as [inputs][outputs]
+  int taps = 0;             // of a convolution, which is saved as [cols / taps][1][taps]
+  bool is_buffer = false;   // transformers does not count it as a parameter
+  float offset = 0;         // is added to each stored value before it is used
 
   [[nodiscard]] std::size_t size() const { return static_cast<std::size_t>(rows) * cols; }
 };
@@ -51,22 +42,47 @@ using TensorTable = std::vector<TensorSpec>;
 
 TensorTable tensor_table(const Architecture& architecture);
 
+std::uint64_t count_parameters(const TensorTable& table);
+
 // The tensors that make up one weight or bias; none if the architecture lacks it.
 TensorTable select(const TensorTable& table, Role role, int layer, bool bias);
 
-// A layer's weights, in a back end's own types.
-template <typename Norm, typename Matrix>
-struct LayerOf {
-  // The two functions take a role and a layer's index.
-  static LayerOf load(int index, const auto& norm, const auto& matrix) {
-    return {norm(Role::kAttentionNorm, index), norm(Role::kQueryNorm, index),
-            norm(Role::kKeyNorm, index),       norm(Role::kMlpNorm, index),
-            matrix(Role::kQkv, index),         matrix(Role::kAttentionOut, index),
-            matrix(Role::kMlpIn, index),       matrix(Role::kMlpOut, index)};
+// The weights of one layer, or of the model around its layers, in a back end's own types. Each
+// role has a vector or a matrix, with its bias. One that the architecture lacks is empty.
+template <typename Vector, typename Matrix>
+class WeightsByRole {
+ public:
+  // The two functions take the tensors of a weight and those of its bias.
+  WeightsByRole(const TensorTable& table, int layer, const auto& load_vector,
+                const auto& load_matrix) {
+    for (const TensorSpec& tensor : table) {
+      if (tensor.layer != layer || has(tensor.role)) continue;
+      const TensorTable weight = select(table, tensor.role, layer, false);
+      const TensorTable bias = select(table, tensor.role, layer, true);
+      if (tensor.is_vector) {
+        vectors_.emplace(tensor.role, load_vector(weight, bias));
+      } else {
+        matrices_.emplace(tensor.role, load_matrix(weight, bias));
+      }
+    }
   }
 
-  Norm attention_norm, query_norm, key_norm, mlp_norm;
-  Matrix qkv, attention_out, mlp_in, mlp_out;
+  [[nodiscard]] bool has(Role role) const {
+    return vectors_.contains(role) || matrices_.contains(role);
+  }
+  [[nodiscard]] const Vector& vector(Role role) const { return find(vectors_, role); }
+  [[nodiscard]] const Matrix& matrix(Role role) const { return find(matrices_, role); }
+
+ private:
+  template <typename T>
+  static const T& find(const std::map<Role, T>& weights, Role role) {
+    static const T kAbsent{};
+    const auto found = weights.find(role);
+    return found == weights.end() ? kAbsent : found->second;
+  }
+
+  std::map<Role, Vector> vectors_;
+  std::map<Role, Matrix> matrices_;
 };
 
 // Where a back end gets its weights. Thread-safe. Both reads fill `values` with whole rows from
@@ -81,7 +97,7 @@ class WeightReader {
                          std::span<Bfloat16> scales) const = 0;
 };
 
-// All of `parts`, one after another.
+// All of `parts`, one after another, with their offsets added.
 std::vector<float> read_stacked(const WeightReader& reader, const TensorTable& parts);
 
 }  // namespace corral::engine

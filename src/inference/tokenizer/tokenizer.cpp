@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <map>
+#include <mutex>
 #include <utility>
 
 #include "base/file_limits.h"
 #include "base/files.h"
+#include "base/hash.h"
 #include "base/text.h"
 #include "inference/tokenizer/added_tokens.h"
 #include "inference/tokenizer/bpe.h"
@@ -185,6 +187,23 @@ Tokenizer::Tokenizer(const fs::path& folder) {
   } catch (const Json::exception& error) {
     throw malformed(kName, error);
   }
+}
+
+Tokenizer Tokenizer::shared(const fs::path& folder) {
+  static std::mutex mutex;
+  static std::map<std::string, std::weak_ptr<const Tables>> living;
+  std::string contents;
+  for (const char* name : {"tokenizer.json", "tokenizer_config.json", "special_tokens_map.json"})
+    contents += fs::is_regular_file(folder / name) ? sha256_file(folder / name) : "-";
+  std::unique_lock lock(mutex);
+  if (std::shared_ptr<const Tables> tables = living[contents].lock())
+    return Tokenizer(std::move(tables));
+  lock.unlock();
+  Tokenizer loaded(folder);
+  lock.lock();
+  std::erase_if(living, [](const auto& entry) { return entry.second.expired(); });
+  living[contents] = loaded.tables_;
+  return loaded;
 }
 
 std::vector<TokenId> Tokenizer::encode(std::string_view text, Specials specials) const {

@@ -34,6 +34,9 @@ class Tokenizer {
   // Reads tokenizer.json and, where they exist, tokenizer_config.json and special_tokens_map.json.
   // Blocks. Throws an Error that names what is malformed or not supported.
   explicit Tokenizer(const std::filesystem::path& folder);
+  // The same, but shares the tables of a living one that came this way from files with the same
+  // contents. Many fine-tunes of one model then cost one tokenizer.
+  static Tokenizer shared(const std::filesystem::path& folder);
 
   // As Hugging Face encodes it: a special token that is spelt out in the text becomes that token.
   [[nodiscard]] std::vector<TokenId> encode(std::string_view text, Specials specials) const;
@@ -62,6 +65,8 @@ class Tokenizer {
  private:
   friend class TextStream;
   struct Tables;
+  explicit Tokenizer(std::shared_ptr<const Tables> tables) : tables_(std::move(tables)) {}
+
   std::shared_ptr<const Tables> tables_;
 };
 

@@ -28,12 +28,12 @@ std::string server_event(const std::string& data) { return "data: " + data + "\n
 // one a choice for each token, so the two cannot differ.
 class Completion {
  public:
-  Completion(const Model& model, CompletionRequest request)
-      : request_(std::move(request)), call_(model) {
+  Completion(Model model, CompletionRequest request)
+      : model_(std::move(model)), request_(std::move(request)), call_(model_) {
     envelope_["id"] = "cmpl-" + random_hex(16);
     envelope_["object"] = "text_completion";
     envelope_["created"] = now_ms() / 1000;
-    envelope_["model"] = model.name;
+    envelope_["model"] = model_.name;
     for (Generation& generation : request_.generations) call_.generate(std::move(generation));
     text_offsets_.resize(call_.choices());
   }
@@ -126,6 +126,7 @@ class Completion {
     return events;
   }
 
+  Model model_;  // a copy, since an adapter may be unloaded meanwhile
   CompletionRequest request_;
   EngineCall call_;
   Json envelope_;
@@ -135,10 +136,15 @@ class Completion {
 
 }  // namespace
 
-net::Task<net::Response> complete(const Model& model, const net::Request& http) {
+net::Task<net::Response> complete(const Adapters& models, const net::Request& http) {
+  Json body;
+  co_await net::run_blocking([&] { body = http.json(kMaxJsonValues); });
+  const Model model = models.named(member(body, "model"));
   CompletionRequest request;
-  co_await net::run_blocking(
-      [&] { request = parse_completion_request(http.json(kMaxJsonValues), model); });
+  co_await net::run_blocking([&] {
+    request = parse_completion_request(body, model);
+    body = Json();
+  });
   // Started before any header is sent, so that what the engine refuses gets its own status.
   const auto completion = std::make_shared<Completion>(model, std::move(request));
   if (!completion->streams()) co_return co_await completion->whole();

@@ -73,6 +73,7 @@ void EngineCall::generate(Generation generation) {
     });
     return token.finish == engine::FinishReason::kNone;
   };
+  generation.request.adapter = model_.adapter;
   choices_ += generation.request.n;
   input_tokens_ += generation.request.prompt.size();
   opened(model_.engine->generate(std::move(generation.request), std::move(on_token), on_done()));

@@ -10,14 +10,15 @@
 
 namespace corral::worker {
 
-// What the routes share. It outlives every request, and must be destroyed while its event loop
-// still exists, since the engine's thread posts to that.
+// The worker's model, or an adapter of it. Copies share the engine, and must all be destroyed while
+// their event loop still exists, since the engine's thread posts to that.
 struct Model {
   std::string name;
   net::Executor executor;
   tokenizer::Tokenizer tokenizer;
   checkpoint::ModelSummary summary;
-  std::unique_ptr<engine::Engine> engine;
+  std::shared_ptr<engine::Engine> engine;
+  std::shared_ptr<const engine::Adapter> adapter;
   // Requests that the engine has accepted and not yet ended. Only the event loop touches it.
   std::shared_ptr<int> open_requests = std::make_shared<int>(0);
 };

@@ -16,7 +16,7 @@ constexpr double kDrainSeconds = 2;
 
 Model load(const WorkerOptions& options, const net::Executor& executor) {
   // The tokenizer's JSON is parsed and freed before the weights take their memory.
-  const tokenizer::Tokenizer tokenizer(options.folder);
+  const auto tokenizer = tokenizer::Tokenizer::shared(options.folder);
   checkpoint::LoadOptions load_options = options.load;
   load_options.sampleable_ids = static_cast<int>(tokenizer.vocabulary_size());
   load_options.eos_ids = tokenizer.end_of_text_ids();
@@ -35,15 +35,23 @@ net::Task<net::Response> health(const Model& model, const net::Request& /*http*/
   co_return net::json_response(reply);
 }
 
-net::Task<net::Response> list_models(const Model& model, const net::Request& /*http*/) {
+Json model_card(const Model& model) {
+  return {{"id", model.name},
+          {"object", "model"},
+          {"created", 0},
+          {"owned_by", "corral"},
+          {"max_model_len", model.summary.context_length}};
+}
+
+net::Task<net::Response> list_models(const Model& model, const Adapters& adapters,
+                                     const net::Request& /*http*/) {
   Json reply;
   reply["object"] = "list";
-  Json& card = reply["data"].emplace_back();
-  card["id"] = model.name;
-  card["object"] = "model";
-  card["created"] = 0;
-  card["owned_by"] = "corral";
-  card["max_model_len"] = model.summary.context_length;
+  reply["data"].push_back(model_card(model));
+  for (const auto& adapter : adapters.loaded()) {
+    reply["data"].push_back(model_card(adapter.second));
+    reply["data"].back()["parent"] = model.name;
+  }
   co_return net::json_response(reply);
 }
 
@@ -55,9 +63,11 @@ net::Task<net::Response> model_ready(const Model& /*model*/, const net::Request&
   co_return net::json_response(reply);
 }
 
-net::Task<net::Response> tokenize(const Model& model, const net::Request& http) {
-  return net::blocking([&model, &http] {
-    const Json body = http.json();
+net::Task<net::Response> tokenize(const Adapters& models, const net::Request& http) {
+  Json body;
+  co_await net::run_blocking([&] { body = http.json(); });
+  const Model model = models.named(member(body, "model"));
+  co_return co_await net::blocking([&] {
     Fields fields = request_fields(body);
     const tokenizer::Specials specials = specials_to_add(fields);
     fields.refuse_unknown({"prompt", "model"});
@@ -69,21 +79,25 @@ net::Task<net::Response> tokenize(const Model& model, const net::Request& http) 
   });
 }
 
-net::Router make_router(const Model& model) {
+net::Router make_router(const Model& model, Adapters& adapters) {
   net::Router router;
   router.add("GET", "/health", std::bind_front(health, std::cref(model)));
-  router.add("GET", "/v1/models", std::bind_front(list_models, std::cref(model)));
+  router.add("GET", "/v1/models",
+             std::bind_front(list_models, std::cref(model), std::cref(adapters)));
   router.add("POST", "/v1/models/{name}:predict", std::bind_front(predict, std::cref(model)));
   router.add("GET", "/v1/models/{name}", std::bind_front(model_ready, std::cref(model)));
-  router.add("POST", "/v1/completions", std::bind_front(complete, std::cref(model)));
-  router.add("POST", "/tokenize", std::bind_front(tokenize, std::cref(model)));
+  router.add("POST", "/v1/completions", std::bind_front(complete, std::cref(adapters)));
+  router.add("POST", "/tokenize", std::bind_front(tokenize, std::cref(adapters)));
   router.add("POST", "/classify", std::bind_front(classify, std::cref(model)));
+  router.add("POST", "/v1/load_lora_adapter", std::bind_front(&Adapters::load, &adapters));
+  router.add("POST", "/v1/unload_lora_adapter", std::bind_front(&Adapters::unload, &adapters));
   return router;
 }
 
 net::Task<> answer_requests(net::Server& server, const Model& model, const WorkerOptions& options,
                             const std::function<void(int)>& on_ready) {
-  const net::Router router = make_router(model);
+  Adapters adapters(model, options.folder, options.adapters);
+  const net::Router router = make_router(model, adapters);
   const net::Handler guarded = [&](net::Request& http) {
     if (options.key && http.path != "/health" && !secrets_equal(http.bearer(), *options.key)) {
       throw unauthorized("This worker needs its key, sent as 'Authorization: Bearer KEY'.");

@@ -11,9 +11,10 @@
 namespace corral::worker {
 
 struct WorkerOptions {
-  std::filesystem::path folder;  // a Hugging Face checkpoint or an artifact
-  std::string name;              // what replies call the model
-  checkpoint::LoadOptions load;  // the worker fills in what comes from the tokenizer
+  std::filesystem::path folder;    // a Hugging Face checkpoint or an artifact
+  std::string name;                // what replies call the model
+  std::filesystem::path adapters;  // holds the folders that may be loaded; empty for none
+  checkpoint::LoadOptions load;    // the worker fills in what comes from the tokenizer
   std::string host;
   int port = 0;                    // 0 takes a free port
   std::optional<std::string> key;  // demanded on every route but /health

@@ -40,13 +40,13 @@ def test_the_artifact_is_as_documented(tmp_path, name, transposed):
 
 
 def test_merges_an_adapter(tmp_path):
-    base = copy_of("llama-lora", tmp_path)
+    base = copy_of("llama", tmp_path)
     result = quantize(base, tmp_path / "out", "--quantization", "none", "--lora", base / "adapter")
     assert "LlamaForCausalLM" in result.stdout
     before = load_file(base / "model.safetensors")
     after = load_file(tmp_path / "out/model.safetensors")
     changed = {key.split(".")[-2] for key in before if not after[key].equal(before[key])}
-    assert changed == {"q_proj", "v_proj", "down_proj", "norm"}
+    assert changed == {"norm", *(f"{x}_proj" for x in ("q", "k", "v", "o", "gate", "up", "down"))}
 
 
 def test_a_refusal_exits_2_and_leaves_nothing(tmp_path):

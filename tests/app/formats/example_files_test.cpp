@@ -32,6 +32,51 @@ TEST(ExampleFiles, EachOfTrlsFormsGivesTheSamePair) {
   }
 }
 
+TEST(ExampleFiles, TranscriptsShareGptAndASystemColumnGiveTurnsAndAMemory) {
+  const chat::Conversation expected{
+      .memory = "Be brief.",
+      .bot_name = "Bot",
+      .user_name = "User",
+      .chat_history = {{"User", "Tea?"}, {"Bot", "Which?"}, {"User", "Green."}}};
+  const std::string start =
+      R"(\n\nHuman: Tea?\n\nAssistant: Which?\n\nHuman: Green.\n\nAssistant:)";
+  const std::string system = R"({"system": "Be brief.", )";
+  const std::string replies = R"("chosen": " Yes, now.", "rejected": " Yes, later."})";
+  const std::string cell = "\"Human: Tea?\r\n\r\nAssistant: Which?\r\n\r\nHuman: Green.\r\n\r\n";
+  const std::vector<std::string> forms{
+      system + "\"chosen\": \"" + start + " Yes, now.\", \"rejected\": \"" + start +
+          " Yes, later.\"}",
+      system + "\"prompt\": \"" + start + "\", " + replies,
+      system + R"("instruction": "Green.", "history": [["Tea?", "Which?"]], )" + replies,
+      system + R"("conversations": [{"from": "system", "value": "Be brief."},
+          {"from": "human", "value": "Tea?"}, {"from": "gpt", "value": "Which?"},
+          {"from": "human", "value": "Green."}], "chosen": {"from": "gpt", "value": "Yes, now."},
+          "rejected": {"from": "gpt", "value": "Yes, later."}})",
+      "System,Chosen,Rejected\r\nBe brief.," + cell + "Assistant: Yes, now.\"," + cell +
+          "Assistant: Yes, later.\"\r\n"};
+  for (const std::string& text : forms) {
+    const auto pairs = read_preferences(test::SavedFile("pairs", text).path());
+    ASSERT_EQ(pairs.size(), 1) << text;
+    EXPECT_EQ(pairs[0].conversation, expected) << text;
+    EXPECT_EQ(pairs[0].chosen + pairs[0].rejected, "Yes, now.Yes, later.") << text;
+  }
+}
+
+TEST(ExampleFiles, TurnsThatAModelWroteInItsReplyStayInTheReply) {
+  const std::string start = "\n\nHuman: The sky is\n\nAssistant: ";
+  const training::Preference pair =
+      parse_preference({{"chosen", start + "blue."},
+                        {"rejected", start + "blue.\n\nHuman: Why?\n\nAssistant: Hm."}});
+  EXPECT_EQ(pair.conversation, kSkyQuestion);
+  EXPECT_EQ(pair.rejected, "blue.\n\nHuman: Why?\n\nAssistant: Hm.");
+  EXPECT_TRUE(test::fails_with(
+      [&] {
+        parse_preference(
+            {{"chosen", start + "blue."}, {"rejected", "Human: The sea\n\nAssistant: a"}});
+      },
+      "differ only in their last message"));
+}
+
 TEST(ExampleFiles, LabelsComeUnderTheirUsualNames) {
   for (const char* text : {
            R"([{"context": "The sky is", "response": " falling", "label": "Unsafe"}])",

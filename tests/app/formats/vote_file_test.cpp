@@ -77,6 +77,116 @@ TEST(VoteFile, ReadsVotersWhereverThereIsTheColumn) {
                                "needs a voter column"));
 }
 
+std::string notes(std::string_view bytes) {
+  return join(read_vote_file(test::SavedFile("votes", bytes).path()).notes, " ");
+}
+
+TEST(VoteFile, FastChatsVotesCountOnlyIfTheyWereAnonymous) {
+  const std::string cleaned = R"j([
+    {"model_a": "x", "model_b": "y", "winner": "model_a", "judge": "u1", "anony": true, "tstamp": 1714550400.25},
+    {"model_a": "x", "model_b": "y", "winner": "model_b", "judge": "u1", "anony": false, "tstamp": 1714550401},
+    {"model_a": "x", "model_b": "y", "winner": "tie (bothbad)", "judge": "u2", "anony": true, "tstamp": 1714636800}])j";
+  const std::string states = R"("states": [{"model_name": "x"}, {"model_name": "y"}]})";
+  const std::string log =
+      R"({"type": "chat", "tstamp": 1714550000, "model": "x", "state": {}})"
+      R"({"type": "leftvote", "tstamp": 1714550400.25, "ip": "1", "models": ["", ""], )" +
+      states + R"({"type": "rightvote", "tstamp": 1714550401, "ip": "1", "models": ["x", "y"], )" +
+      states + R"({"type": "bothbad_vote", "tstamp": 1714636800, "ip": "2", "models": ["", ""], )" +
+      states;
+  for (const std::string& file : {cleaned, log}) {
+    EXPECT_EQ(votes(file), "x:y 1-0-1 by 2");
+    EXPECT_EQ(votes(file, {.from_ms = 1'714'608'000'000}), "x:y 0-0-1 by 1");
+    EXPECT_EQ(notes(file),
+              "Left out votes that were not anonymous, since the voter saw the models' names: 1.");
+  }
+  EXPECT_EQ(
+      votes(
+          "id,model_a,model_b,winner_model_a,winner_model_b,winner_tie\n1,x,y,0,1,0\n2,x,y,0,0,1"),
+      "x:y 0-1-1");
+}
+
+TEST(VoteFile, MtBenchsJudgeMustAgreeWithItselfInBothOrders) {
+  std::string file;
+  for (const auto& [first, second] : {std::pair("model_1", "model_1"),
+                                      {"model_2", "model_2"},
+                                      {"model_2", "model_2"},
+                                      {"model_1", "model_2"},
+                                      {"tie", "model_1"},
+                                      {"error", "model_1"}}) {
+    file += dump_json({{"model_1", "x"},
+                       {"model_2", "y"},
+                       {"g1_winner", first},
+                       {"g2_winner", second},
+                       {"judge", Json::array({"gpt-4", "pair-v2"})}});
+  }
+  EXPECT_EQ(votes(file), "x:y 1-2-2");
+  EXPECT_EQ(notes(file),
+            "Left out rows with no result, such as a judge's errors: 1. These ratings are from a "
+            "model judge's verdicts, not people's votes.");
+}
+
+TEST(VoteFile, AJudgesVerdictsAreNeverMixedWithPeoplesVotes) {
+  const std::string verdicts =
+      "model_a,model_b,winner,judge\nx,y,tie (inconsistent),gpt4_pair\nx,y,b,claude-3-opus\n";
+  EXPECT_EQ(votes(verdicts), "x:y 0-1-1");
+  EXPECT_EQ(votes(verdicts + "x,y,a,o3-mini\nx,y,a,zai-org/GLM-4.6\nx,y,a,o1f9c\n"),
+            "x:y 1-0-0 by 1");
+  const std::string mixed = verdicts + "x,y,a,expert_0\nx,y,a,Claude\n";
+  EXPECT_EQ(votes(mixed), "x:y 2-0-0 by 2");
+  EXPECT_EQ(votes(mixed, {.tags = {{"judge", "gpt4_pair"}}}), "x:y 0-0-1");
+}
+
+TEST(VoteFile, AlpacaEvalsPreferenceLeansToOneOutput) {
+  Json file = Json::array();
+  for (const Json& preference : Json::array({1, 1.0001, 1.97, 1.5, 0, nullptr, -1})) {
+    file.push_back({{"generator_1", "x"},
+                    {"generator_2", "y"},
+                    {"preference", preference},
+                    {"annotator", "weighted_alpaca_eval_gpt4_turbo"},
+                    {"raw_completion", {{"text", "m"}}}});
+  }
+  EXPECT_EQ(votes(dump_json(file)), "x:y 2-1-2");
+  EXPECT_TRUE(votes_fail("generator_1,generator_2,preference\nx,y,3", "must be from 1 to 2"));
+}
+
+TEST(VoteFile, AThumbInOpenWebUiIsAVoteAgainstEachOtherModelThatAnswered) {
+  const std::string json = R"([
+    {"id": "1", "user_id": "u", "type": "rating", "data": {"rating": 1, "model_id": "x", "sibling_model_ids": ["y", "z"]}},
+    {"id": "2", "user_id": "v", "type": "rating", "data": {"rating": "-1", "model_id": "x", "sibling_model_ids": ["y"]}},
+    {"id": "3", "user_id": "v", "type": "rating", "data": {"rating": 1, "model_id": "z", "sibling_model_ids": null}},
+    {"id": "4", "user_id": "v", "type": "rating", "data": null}])";
+  const std::string csv =
+      "id,user_id,model_id,sibling_model_ids,rating\n1,u,x,y;z,1\n2,v,x,y,-1\n3,v,z,,1\n4,v,,,";
+  for (const std::string& file : {json, csv}) {
+    EXPECT_EQ(votes(file), "x:y 1-1-0 by 2 | x:z 1-0-0 by 2");
+    EXPECT_EQ(notes(file), "Left out thumbs on a reply that no other model's was beside: 2.");
+  }
+}
+
+TEST(VoteFile, ATagIsInTheTagsOrIsAColumn) {
+  const std::string file =
+      "left;right;winner;Language;tags\nx;y;a;English;{\"app\": \"ios\"}\nx;y;b;Spanish;{\"app\": "
+      "\"ios\"}\nx;y;tie;Spanish;\n";
+  EXPECT_EQ(votes(file, {.tags = {{"language", "Spanish"}}}), "x:y 0-1-1");
+  EXPECT_EQ(votes(file, {.tags = {{"language", "Spanish"}, {"app", "ios"}}}), "x:y 0-1-0");
+  EXPECT_TRUE(test::fails_with([&] { votes(file, {.tags = {{"lang", "es"}}}); },
+                               "a tag or a column called 'lang'"));
+  EXPECT_TRUE(test::fails_with([&] { votes(file, {.tags = {{"language", "es"}}}); },
+                               "the values are 'English', 'Spanish'"));
+}
+
+TEST(VoteFile, OneDateSettlesTheOrderOfAll) {
+  const VoteSelection from_may{.from_ms = 1'714'521'600'000};
+  const std::string start = "left,right,winner,date\nx,y,a,03/06/2024\nx,y,b,06/03/2024\n";
+  EXPECT_EQ(votes(start + "x,y,tie,13/06/2024", from_may), "x:y 1-0-1");
+  EXPECT_EQ(votes(start + "x,y,tie,06/13/2024", from_may), "x:y 0-1-1");
+  EXPECT_EQ(votes(start), "x:y 1-1-0");
+  EXPECT_TRUE(test::fails_with([&] { votes(start, from_may); }, "'03/06/2024' is ambiguous"));
+  EXPECT_TRUE(
+      test::fails_with([&] { votes(start + "x,y,a,13/06/2024\nx,y,a,06/13/2024", from_may); },
+                       "line 5: the date '06/13/2024' has its day and month in another order"));
+}
+
 TEST(VoteFile, RefusesATableWithTheLineAndTheCause) {
   EXPECT_TRUE(votes_fail("", "votes is empty"));
   EXPECT_TRUE(votes_fail("x,y,a\n", "nor a table whose header has winner"));

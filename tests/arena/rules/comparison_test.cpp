@@ -43,6 +43,13 @@ std::vector<int> votes_to_verdicts(int runs, double chance, int votes_per_voter,
   return found;
 }
 
+TEST(Comparison, AskedAmongOthersItIsNeverSurerThanAlone) {
+  for (int losses = 10; losses <= 60; ++losses) {
+    const rating::Measurement gap = test::fit({{"A", "B", 11, 1.0 * losses}}).gap("A", "B").value();
+    EXPECT_GE(compare(gap, 2).gap.upper, compare(gap).gap.upper) << losses;
+  }
+}
+
 TEST(Comparison, EqualModelsSeldomGetAVerdictHoweverOftenOneAsks) {
   constexpr int kRuns = 400;
   const auto share_decided = [](int votes_per_voter, double taste) {

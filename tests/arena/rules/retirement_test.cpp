@@ -171,6 +171,22 @@ TEST(Retirement, ALuckyNewcomerDoesNotDisplaceTheBest) {
             "bad: proved worse");
 }
 
+TEST(Retirement, ABaseIsFreedWithItsLastAdapterAndNoAdapterGoesInVain) {
+  std::vector<Contender> field{model("a", 900, 50, 50), model("b", 950, 50, 50),
+                               model("whole", 1000, 50, 50)};
+  field[0].worker_bytes = field[1].worker_bytes = kGigabyte / 100;
+  const auto unloaded = [&] {
+    std::string ids;
+    for (const Retirement& one :
+         choose_retirements(field, {}, kGigabyte, {{{"a", "b"}, kGigabyte}}))
+      ids += one.id + " ";
+    return ids;
+  };
+  EXPECT_EQ(unloaded(), "a b ");
+  field[1].is_exempt = true;
+  EXPECT_EQ(unloaded(), "whole ");
+}
+
 TEST(Retirement, RoomComesFromTheWorstWhoHaveHadTheirTurn) {
   const std::vector<Contender> field{model("a", 1100, 50, 50), model("b", 1000, 50, 50),
                                      model("c", 900, 49, 50)};

@@ -42,7 +42,7 @@ TEST_F(Scoring, TheJudgesMemoryIsSetAsideBeforeModelsTakeIt) {
   use_guard(weights_named("guard", 600));
   const Submission refused = settled(submit(pending("ash", weights_named("ash", 500))));
   EXPECT_EQ(refused.lifecycle.reason,
-            "The model needs more memory than the setting workers.memory_mb leaves it.");
+            "The model needs more memory than is left for it in workers.memory_mb.");
   wait_for_log(deploy(pending("elm", weights_named("elm", 400))).id, "Scoring safety with");
   EXPECT_EQ(running(), "lab/elm lab/guard");
 }

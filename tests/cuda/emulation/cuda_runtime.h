@@ -2,8 +2,8 @@
 // ordinary compiler builds those sources and they run with no GPU. It proves nothing about a real
 // card.
 //
-// CUDA_VISIBLE_DEVICES picks the card. If it has "ampere" in it there is no FP8, with "faulty" the
-// products are wrong, and with "-1" there is no card.
+// CUDA_VISIBLE_DEVICES picks the card. If it has "ampere" in it there is no FP8, with "faulty"
+// cuBLASLt's products are wrong, and with "-1" there is no card.
 #pragma once
 
 #include <array>
@@ -75,6 +75,7 @@ const char* cudaGetErrorString(cudaError_t status);
 cudaError_t cudaGetDeviceCount(int* count);
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device);
 cudaError_t cudaDeviceSynchronize();
+cudaError_t cudaStreamSynchronize(cudaStream_t stream);
 cudaError_t cudaMemGetInfo(std::size_t* free_bytes, std::size_t* total_bytes);
 // Fills the memory with NaN, so that reading what was never written shows.
 cudaError_t cudaMalloc(void** memory, std::size_t bytes);
@@ -104,7 +105,11 @@ bool is_on_device(const void* memory, std::size_t bytes);
 
 // Does it now, or adds it to the graph that is being captured.
 cudaError_t queue(const std::function<cudaError_t()>& work);
+// By this thread.
 bool is_capturing();
+// For the calls that involve the whole card. If any thread is capturing, this spoils its graph.
+bool interrupts_capture();
+inline long launched_kernels = 0;  // with the replays
 
 // Ends the program if some threads wait at a barrier that others of their warp or block do not, or
 // if one never calls note_awaited.
@@ -114,6 +119,10 @@ void note_awaited();
 // Waits for the warp, then gives what each lane offered.
 using Offer = std::array<unsigned, 6>;
 const std::array<Offer, 32>& exchange_in_warp(unsigned mask, const Offer& own);
+
+// Makes the graph that is being captured fail once any device memory that the argument points to,
+// even from inside a struct, has been freed.
+void watch_pointers(const void* argument, std::size_t bytes);
 
 template <typename T>
 bool can_reach_device(const T& argument) {
@@ -130,6 +139,7 @@ template <typename... Parameters, typename... Arguments>
 cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t* config, void (*kernel)(Parameters...),
                                const Arguments&... arguments) {
   if (!(emulation::can_reach_device(arguments) && ...)) return cudaErrorInvalidValue;
+  (emulation::watch_pointers(static_cast<const void*>(&arguments), sizeof(Arguments)), ...);
   return emulation::queue([=, grid = config->gridDim, block = config->blockDim] {
     return emulation::run_grid(grid, block, [&] { kernel(arguments...); });
   });
@@ -147,6 +157,8 @@ T __shfl_xor_sync(unsigned mask, T value, int lane_xor) {
 }
 
 inline int atomicAdd(int* sum, int more) { return (*sum += more) - more; }
+
+inline int __popc(unsigned bits) { return __builtin_popcount(bits); }
 
 inline unsigned __byte_perm(unsigned low, unsigned high, unsigned picks) {
   const unsigned long long both = static_cast<unsigned long long>(high) << 32 | low;

@@ -88,6 +88,7 @@ cudaError_t emulation::run_grid(dim3 grid, dim3 block, const std::function<void(
   const bool grid_fits = std::min({grid.x, grid.y, grid.z}) > 0 && std::max(grid.y, grid.z) < 65536;
   const bool is_whole_warps = block.x > 0 && block.x % kWarpSize == 0 && block.y * block.z == 1;
   if (!grid_fits || !is_whole_warps || block.x > 1024) return cudaErrorInvalidConfiguration;
+  ++launched_kernels;
   blockDim = block;
   threads.resize(block.x);
   for (unsigned i = 0; i < grid.x * grid.y * grid.z; ++i) {

@@ -20,6 +20,14 @@ class FakeRuntime final : public runtime::Runtime {
   void check_installed(const platforms::Platform& /*platform*/) const override {}
   net::Task<Json> run_job(jobs::Request request, runtime::JobListener listener) override;
   net::Task<std::string> run_worker(const runtime::WorkerSpec& spec, OnReady on_ready) override;
+  net::Task<> load_adapter(const runtime::WorkerSpec& adapter,
+                           const runtime::WorkerAddress& /*base*/) override {
+    co_await take_step("load " + adapter.weights.source.location);
+  }
+  net::Task<> unload_adapter(const runtime::WorkerSpec& adapter,
+                             const runtime::WorkerAddress& /*base*/) override {
+    co_await take_step("unload " + adapter.weights.source.location);
+  }
   net::Task<> collect(Wanted /*keeps_worker*/, Wanted /*keeps_job*/) override { co_return; }
 
   // A step is a job, such as "fetch lab/ash", or "start lab/ash", or "answer lab/ash".

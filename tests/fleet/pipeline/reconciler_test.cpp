@@ -1,5 +1,6 @@
 #include "fleet/fake/fleet.h"
 #include "fleet/pipeline/profiler.h"
+#include "store/events.h"
 #include "store/submissions.h"
 
 namespace corral::pipeline {
@@ -77,6 +78,21 @@ TEST_F(Reconciling, ALostArtifactIsMadeAgainAndItsSubmissionKeepsItsStanding) {
   command(one.id, Command::kRedeploy);
   EXPECT_EQ(settled(one.id).lifecycle.status, Status::kDeployed);
   EXPECT_EQ(stored(one.id).lifecycle.deployed_after_vote, 0);
+}
+
+TEST_F(Reconciling, APromotedChampionThatStopsServingIsAnnounced) {
+  const std::string id = command(deploy_named("ash").id, Command::kPromote).id;
+  deploy_named("elm");
+  stop();
+  fs::remove_all(dir_.path() / "artifacts");
+  start();
+  for (const std::string& lost : {id, std::string("elm_v1")})
+    wait_for_log(lost, "its artifact is missing or damaged");
+  std::vector<store::Event> events =
+      wait(database_.read([](store::Sql& sql) { return store::read_events(sql, {.limit = 100}); }));
+  std::erase_if(events, [](const store::Event& event) { return event.type != "champion.away"; });
+  ASSERT_EQ(events.size(), 1);
+  EXPECT_EQ(events[0].fields["submission_id"], id);
 }
 
 TEST_F(Reconciling, ProtectingAnInactiveSubmissionRedeploysIt) {

@@ -1,4 +1,5 @@
 #include "fleet/pipeline/stress_check.h"
+#include "fleet/serving/replier.h"
 #include "support/support.h"
 
 namespace corral::pipeline {
@@ -26,6 +27,24 @@ TEST(StressSummary, ReproducesAChaiversePage) {
     ASSERT_TRUE(lines[2 + i].starts_with(label)) << lines[2 + i];
     EXPECT_NEAR(std::stod(lines[2 + i].substr(label.size())), value, 1e-9);
   }
+}
+
+// Returns how many chats it took.
+int chats_of_check(int empty_replies) {
+  int chats = 0;
+  const StressTarget target{[&](const chat::Conversation&) -> net::Task<> {
+                              if (++chats <= empty_replies) throw serving::EmptyReply(true, 1);
+                              co_return;
+                            },
+                            [](auto&&...) -> net::Task<> { co_return; }, [](auto&&...) {}};
+  net::run([&](const net::Executor&) { return stress_check(target, 5, 0); });
+  return chats;
+}
+
+TEST(StressCheck, AFewEmptyRepliesByChanceDoNotFailAModel) {
+  EXPECT_EQ(chats_of_check(4), 5);
+  EXPECT_EQ(chats_of_check(11), 12);
+  EXPECT_THROW(chats_of_check(12), Error);
 }
 
 TEST(StressSummary, OneRequestIsEveryPercentile) { EXPECT_EQ(percentile({2.5}, 99), 2.5); }

@@ -24,7 +24,7 @@ TEST(Platforms, WorkersKeepTheirNames) {
   EXPECT_EQ(worker_id(on("llama-server", "q4_k_m")), "llama-server-ID");
 }
 
-TEST(Platforms, EachOtherProgramGetsItsThreeSettingsFromItsName) {
+TEST(Platforms, EachOtherProgramGetsItsSettingsFromItsName) {
   Settings settings = default_settings();
   EXPECT_EQ(settings.platforms.size(), all_platforms().size() - 1);
   EXPECT_EQ(settings.platforms.at("llama-server").program, "llama-server");

@@ -38,6 +38,19 @@ TEST_F(Replying, ThePromptLeavesRoomInTheContextForTheReply) {
   EXPECT_EQ(reply().input_tokens, 3U);
 }
 
+TEST_F(Replying, ItKeepsWithinTheContextThatTheOperatorGivesThePlatform) {
+  std::get<OnWorker>(model_.place).platform = platforms::find_platform("vllm");
+  host_.shapes["vllm"].context_tokens = model_.params.max_output_tokens + 3;
+  EXPECT_EQ(reply().input_tokens, 3U);
+}
+
+TEST_F(Replying, ATokenThatTheModelLacksIsNotSentAsAStop) {
+  model_.params.stopping_words = {"</s>"};
+  std::get<OnWorker>(model_.place).vocabulary_size = 128;
+  reply();
+  EXPECT_EQ(sent().at("stop_token_ids").dump(), "[]");
+}
+
 TEST_F(Replying, TheRewardModelChoosesAmongCutCandidatesAndElseLikelihoodDoes) {
   model_.params.best_of = 3;
   const Answer ranked = reply();
@@ -106,7 +119,21 @@ TEST_F(Replying, AStopBeforeTheFirstWordIsTriedAgainWithoutStopsAndThenFails) {
   EXPECT_EQ(text, "Hi");
   runtime_.replies = {" "};
   EXPECT_THROW(reply({.counted_for = "ash"}), EmptyReply);
-  EXPECT_EQ(replier_.take_counts().at("ash").empty, 1);
+  EXPECT_EQ(replier_.take_counts().at("ash").replies.empty, 1);
+}
+
+TEST_F(Replying, EveryCandidateIsPaidForAndATimeoutIsAFailure) {
+  model_.params.best_of = 3;
+  model_.price = Price{1e6, 2e6};
+  reply({.counted_for = "ash"});
+  runtime_.held = {"answer lab/ash"};
+  EXPECT_THROW(reply({.counted_for = "ash"}, 0.01), Error);
+  const LiveUsage usage = replier_.take_counts().at("ash").usage;
+  EXPECT_EQ(usage.output_tokens, 12 + 6 + 5);
+  EXPECT_EQ(usage.cost, 4 + 2 * 23);
+  EXPECT_EQ(usage.requests, 2);
+  EXPECT_EQ(usage.failures, 1);
+  EXPECT_EQ(usage.latency.count(), 1);
 }
 
 TEST_F(Replying, AWorkersRefusalKeepsItsKind) {

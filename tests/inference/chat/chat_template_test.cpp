@@ -1,8 +1,10 @@
 #include "inference/chat/chat_template.h"
 
+#include "base/files.h"
 #include "inference/chat/prompt.h"
 #include "inference/chat/template_files.h"
 #include "support/support.h"
+#include "support/temp_dir.h"
 
 namespace corral::chat {
 namespace {
@@ -118,6 +120,18 @@ TEST(ChatTemplate, ItsOwnSystemMessageTakesNoRoomFromAConversationWithAMemory) {
                                       100, estimate_tokens);
   EXPECT_TRUE(prompt.text().starts_with("<s>0<end>"));
   EXPECT_GT(prompt.cut.messages, 0U);
+}
+
+TEST(TemplateFiles, AProcessorsTemplateIsUsedWhereTheTokenizerHasNone) {
+  const test::TempDir folder;
+  const auto found = [&] { return TemplateFiles::in_folder(folder.path()).chat_template(); };
+  write_file(folder.path() / "chat_template.json", R"({"chat_template": "a"})");
+  EXPECT_EQ(found(), ChatTemplate({"a"}));
+  TemplateFiles adapter;
+  adapter.complete_from(TemplateFiles::in_folder(folder.path()));
+  EXPECT_EQ(adapter.chat_template(), ChatTemplate({"a"}));
+  write_file(folder.path() / "tokenizer_config.json", R"({"chat_template": "b"})");
+  EXPECT_EQ(found(), ChatTemplate({"b"}));
 }
 
 TEST(TemplateFiles, TheTemplatesOwnFileWinsAndAnAdaptersWinsOverItsBases) {

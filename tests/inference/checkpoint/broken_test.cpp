@@ -152,7 +152,7 @@ TEST(Broken, AnOverflowWhileRunningFailsTheRequest) {
 }
 
 TEST(Broken, AnAdapterThatDoesNotFit) {
-  const ModelCopy base("llama-lora");
+  const ModelCopy base("llama");
   const fs::path adapter = base.path() / "adapter";
   EXPECT_TRUE(fails_with([&] { quantize(adapter, base.path() / "out", Quantization::kInt8); },
                          "its base, the-base,"));

@@ -45,30 +45,42 @@ TEST(Inspect, HeadDimWinsOverHiddenSizeByHeads) {
   EXPECT_EQ(summarize(nemo({{"head_dim", nullptr}})).parameters, 12'772'070'400U);
 }
 
-TEST(Inspect, ASlidingWindowLimitsTheContext) {
-  EXPECT_EQ(summarize(nemo()).context_length, 1024000);
-  EXPECT_EQ(summarize(nemo({{"sliding_window", 4096}})).context_length, 4096);
-  Json qwen = nemo({{"architectures", {"Qwen2ForCausalLM"}}, {"sliding_window", 2048}});
-  EXPECT_EQ(summarize(qwen).context_length, 1024000);
-  qwen["use_sliding_window"] = true;
-  EXPECT_EQ(summarize(qwen).context_length, 2048);
+TEST(Inspect, ASlidingWindowLeavesTheContextWhole) {
+  EXPECT_EQ(summarize(nemo({{"sliding_window", 4096}})).context_length, 1024000);
+}
+
+TEST(Inspect, LongRopeEndsTheContextWhereItsFactorsChange) {
+  const auto context_with = [](double long_factor) {
+    const Json rope = {{"type", "longrope"},
+                       {"short_factor", std::vector(64, 1.0)},
+                       {"long_factor", std::vector(64, long_factor)}};
+    return summarize(nemo({{"architectures", {"Phi3ForCausalLM"}}, {"rope_scaling", rope}}))
+        .context_length;
+  };
+  EXPECT_EQ(context_with(1), 1024000);
+  EXPECT_EQ(context_with(2), 4096);
 }
 
 TEST(Inspect, AnUnknownArchitectureIsToldWhereItCanRun) {
-  for (const char* words :
-       {"Gemma2ForCausalLM", "LlamaForCausalLM, MistralForCausalLM", "vllm", "remote"}) {
-    EXPECT_TRUE(config_is_refused({{"architectures", {"Gemma2ForCausalLM"}}}, words));
+  for (const char* words : {"FalconForCausalLM", "llama, mistral", "vllm", "remote"}) {
+    EXPECT_TRUE(config_is_refused({{"architectures", {"FalconForCausalLM"}}}, words));
   }
+  EXPECT_TRUE(config_is_refused({{"architectures", {"Mistral3ForConditionalGeneration"}},
+                                 {"text_config", {{"model_type", "mistral4"}}}},
+                                "around mistral4"));
 }
 
 TEST(Inspect, RefusesWhatItWouldComputeWrongly) {
   EXPECT_TRUE(config_is_refused({{"rope_scaling", {{"type", "dynamic"}}}}, "not dynamic"));
-  EXPECT_TRUE(config_is_refused({{"rope_parameters", {{"rope_type", "yarn"}}}}, "not yarn"));
+  EXPECT_TRUE(config_is_refused({{"layer_types", Json(40, "mamba")}}, "the kind mamba"));
+  EXPECT_TRUE(config_is_refused(
+      {{"architectures", {"Gemma3ForCausalLM"}}, {"use_bidirectional_attention", true}},
+      "both directions"));
   EXPECT_TRUE(config_is_refused({{"partial_rotary_factor", 0.5}}, "partial rotary"));
   EXPECT_TRUE(config_is_refused({{"hidden_act", "gelu"}}, "not gelu"));
-  EXPECT_TRUE(config_is_refused({{"quantization_config", {{"quant_method", "awq"}}}}, "awq"));
-  const Json packed = {{"quant_method", "compressed-tensors"}, {"format", "pack-quantized"}};
-  EXPECT_TRUE(config_is_refused({{"quantization_config", packed}}, "pack-quantized"));
+  EXPECT_TRUE(config_is_refused({{"quantization_config", {{"quant_method", "aqlm"}}}}, "aqlm"));
+  EXPECT_TRUE(config_is_refused({{"quantization_config", {{"quant_method", "exl2"}}}},
+                                "exl2, and nor does vLLM"));
 }
 
 TEST(Inspect, LeavesQuantizationToTheTensorsIfTheFilesAreLargeEnoughForFloats) {

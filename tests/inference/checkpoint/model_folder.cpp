@@ -26,9 +26,10 @@ void ModelCopy::patch(const Json& changes, const std::string& file) const {
   write_file(path() / file, dump_json(json));
 }
 
-void ModelCopy::edit_tensors(const std::function<void(RawTensors&)>& edit) const {
+void ModelCopy::edit_tensors(const std::function<void(RawTensors&)>& edit,
+                             const fs::path& file) const {
   checkpoint::StoredTensors stored;
-  checkpoint::open_safetensors(path() / "model.safetensors", stored);
+  checkpoint::open_safetensors(path() / file, stored);
   RawTensors tensors;
   for (const auto& [name, tensor] : stored) {
     std::string bytes(checkpoint::element_count(tensor.shape) * byte_width(*tensor.dtype), '\0');
@@ -42,7 +43,7 @@ void ModelCopy::edit_tensors(const std::function<void(RawTensors&)>& edit) const
     plan.push_back({name, tensor.dtype, tensor.shape});
     data += tensor.bytes;
   }
-  write_file(path() / "model.safetensors", safetensors_header(plan) + data);
+  write_file(path() / file, safetensors_header(plan) + data);
 }
 
 Table outputs_of(const fs::path& folder, const Tokens& tokens, bool int8) {

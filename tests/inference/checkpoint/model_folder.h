@@ -35,7 +35,8 @@ class ModelCopy {
   [[nodiscard]] const fs::path& path() const { return folder_.path(); }
   // As a JSON merge patch: null removes a member.
   void patch(const Json& changes, const std::string& file = "config.json") const;
-  void edit_tensors(const std::function<void(RawTensors&)>& edit) const;
+  void edit_tensors(const std::function<void(RawTensors&)>& edit,
+                    const fs::path& file = "model.safetensors") const;
 
  private:
   TempDir folder_;

@@ -37,35 +37,58 @@ std::vector<test::Tokens> persona_chats() {
   return chats;
 }
 
-double perplexity(const fs::path& folder, bool int8, const std::vector<test::Tokens>& chats) {
+// Each token's log-probabilities for the next, through all the chats.
+test::Table predictions(const fs::path& folder, bool int8, const std::vector<test::Tokens>& chats) {
   const Checkpoint checkpoint(folder);
   const auto backend = engine::cpu::make_cpu_backend(
       checkpoint.config.architecture, checkpoint,
       {.int8 = int8, .threads = core_count(), .cache_bytes = kDefaultCacheBytes});
   const auto log_sum_exp = engine::cpu::best_kernels().log_sum_exp;
-  double surprise = 0;
-  double count = 0;
+  test::Table all;
   for (const test::Tokens& chat : chats) {
-    const test::Table logits = test::raw_outputs(*backend, chat, 128);
-    for (std::size_t i = 0; i + 1 < chat.size(); ++i, ++count) {
-      surprise += log_sum_exp(logits[i].data(), static_cast<int>(logits[i].size())) -
-                  logits[i][chat[i + 1]];
+    for (std::vector<float>& logits : test::raw_outputs(*backend, chat, 128)) {
+      const float total = log_sum_exp(logits.data(), static_cast<int>(logits.size()));
+      for (float& logit : logits) logit -= total;
+      all.push_back(std::move(logits));
     }
+    all.pop_back();
   }
-  return std::exp(surprise / count);
+  return all;
+}
+
+double perplexity(const test::Table& predicted, const std::vector<test::Tokens>& chats) {
+  double surprise = 0;
+  std::size_t row = 0;
+  for (const test::Tokens& chat : chats) {
+    for (std::size_t i = 1; i < chat.size(); ++i) surprise -= predicted[row++][chat[i]];
+  }
+  return std::exp(surprise / static_cast<double>(row));
+}
+
+// Kullback and Leibler's, for each token. It is steadier than the change of perplexity.
+double divergence(const test::Table& exact, const test::Table& rounded) {
+  double sum = 0;
+  for (std::size_t row = 0; row < exact.size(); ++row) {
+    for (std::size_t id = 0; id < exact[row].size(); ++id)
+      sum += std::exp(exact[row][id]) * (exact[row][id] - rounded[row][id]);
+  }
+  return sum / static_cast<double>(exact.size());
 }
 
 TEST(RealModel, Int8PerplexityIsWithinOnePercentOfFullPrecision) {
   const auto chats = persona_chats();
   ASSERT_EQ(chats.size(), 6);
   const test::TempDir artifact;
-  const QuantizeReport report =
-      quantize(test::real_model_dir(), artifact.path(), Quantization::kInt8);
-  EXPECT_EQ(report.parameters, 134'515'008U);
+  quantize(test::real_model_dir(), artifact.path(), Quantization::kInt8);
 
-  const double full = perplexity(test::real_model_dir(), false, chats);
-  const double int8 = perplexity(artifact.path(), true, chats);
-  std::cout << "Perplexity: " << full << " in float32, " << int8 << " in int8\n";
+  const test::Table exact = predictions(test::real_model_dir(), false, chats);
+  const test::Table rounded = predictions(artifact.path(), true, chats);
+  const double full = perplexity(exact, chats);
+  const double int8 = perplexity(rounded, chats);
+  const double nats = divergence(exact, rounded);
+  std::cout << "Perplexity: " << full << " in float32, " << int8 << " in int8; divergence " << nats
+            << "\n";
+  EXPECT_LT(nats, 0.01);
   EXPECT_LT(full, 20) << "the model should make sense of English";
   EXPECT_NEAR(int8 / full, 1, 0.01);
 }

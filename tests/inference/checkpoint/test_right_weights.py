@@ -104,7 +104,9 @@ def test_the_tensors_say_whether_a_model_is_quantized(tmp_path):
     tensors = load_file(folder / "model.safetensors")
     tensors["model.layers.0.mlp.up_proj.weight"] = torch.zeros(192, 1, dtype=torch.uint8)
     save_file(tensors, folder / "model.safetensors")
-    assert "not those of bitsandbytes" in refusal(folder)
+    assert "up_proj.weight has the type U8" in refusal(folder)
+    edit_config(folder, quantization_config={"quant_method": "bitsandbytes", "load_in_8bit": True})
+    assert "bitsandbytes in 8 bits" in refusal(folder)
 
 
 @pytest.mark.parametrize("tied", [False, True], ids=["untied", "tied"])

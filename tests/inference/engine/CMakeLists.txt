@@ -1,9 +1,10 @@
-corral_library(engine_harness SOURCES harness.cpp PUBLIC corral_engine GTest::gtest PRIVATE hwy::hwy)
+corral_library(engine_harness SOURCES harness.cpp small_models.cpp
+  PUBLIC corral_engine GTest::gtest PRIVATE hwy::hwy)
 target_compile_options(corral_engine_harness PRIVATE -O0)
 
 corral_test(engine
-  SOURCES cpu_backend_test.cpp engine_test.cpp page_cache_test.cpp random_model.cpp sampler_test.cpp
-          thread_pool_test.cpp
+  SOURCES adapter_test.cpp cpu_backend_test.cpp engine_test.cpp page_cache_test.cpp random_model.cpp routing_test.cpp
+          sampler_test.cpp thread_pool_test.cpp
   USES corral_engine_cpu corral_engine_harness hwy::hwy)
 
 add_test(NAME engine_builds_alone

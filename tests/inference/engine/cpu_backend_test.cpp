@@ -23,18 +23,54 @@ double relative_distance(const test::Table& found, const test::Table& expected) 
 
 TEST(CpuBackend, AgreesWithTheReference) {
   const test::Tokens tokens = test::random_tokens(150, 1);
-  for (const Architecture& model : {test::small_llama(), test::small_gpt2()}) {
-    const test::Table expected = test::raw_outputs(*test::reference_backend(model), tokens, 150);
+  for (const auto& [name, model] : test::small_models()) {
+    SCOPED_TRACE(name);
+    const Architecture steady = test::with_every_expert(model);
+    const test::Table exact = test::raw_outputs(*test::reference_backend(model), tokens, 150);
+    const test::Table rounded = test::raw_outputs(*test::reference_backend(steady), tokens, 150);
     test::for_each_instruction_set([&] {
       for (const int step_tokens : {1, 7, 150}) {
-        const auto outputs = [&](bool int8) {
-          return test::raw_outputs(*test::cpu_backend(model, int8), tokens, step_tokens);
-        };
-        EXPECT_TRUE(test::all_near(outputs(false), expected, 1e-4));
-        // The weights are the same, so this is the rounding of the cache to bfloat16.
-        EXPECT_LT(relative_distance(outputs(true), expected), 0.005);
+        EXPECT_TRUE(test::all_near(
+            test::raw_outputs(*test::cpu_backend(model), tokens, step_tokens), exact, 1e-4));
+        // The weights are the same, so this is the rounding of the cache and the activations,
+        // which random layers magnify.
+        const bool has_8_bit_activations = best_kernels().int8_layout.inputs_together == 4;
+        const auto found = test::raw_outputs(*test::cpu_backend(steady, true), tokens, step_tokens);
+        EXPECT_LT(relative_distance(found, rounded), has_8_bit_activations ? 0.06 : 0.01);
       }
     });
+  }
+}
+
+// The second block's weights are not finite, so any product with them would show.
+class OneBadBlock : public test::RandomWeights {
+ public:
+  void read_floats(const TensorSpec& tensor, int first_row,
+                   std::span<float> values) const override {
+    RandomWeights::read_floats(tensor, first_row, values);
+    if (tensor.name == "bad") std::ranges::fill(values, std::nanf(""));
+  }
+};
+
+TEST(Matrix, EachRowMeetsOnlyItsOwnBlock) {
+  const auto block = [](const char* name) {
+    return TensorSpec{.name = name, .rows = 37, .cols = 9};
+  };
+  const TensorTable blocks = {block("first"), block("bad"), block("last")};
+  Machine machine(2);
+  Rows<float> in;
+  in.resize(70, 9);
+  for (int row = 0; row < in.count(); ++row)
+    std::ranges::fill(in.row(row), static_cast<float>(row));
+  Rows<float> out;
+  const std::vector<BlockRows> batches = {{0, 0, 3}, {2, 3, 67}};
+  Matrix(machine, OneBadBlock(), blocks, {}, false, 3).multiply(machine, batches, in, out);
+  for (const auto& [index, first_row, rows] : batches) {
+    Rows<float> alone;
+    Matrix(machine, OneBadBlock(), {blocks[index]}, {}, false).multiply(machine, in, alone);
+    for (int row = first_row; row < first_row + rows; ++row) {
+      EXPECT_TRUE(std::ranges::equal(out.row(row), alone.row(row))) << row;
+    }
   }
 }
 
@@ -66,6 +102,34 @@ TEST(Kernels, TheLargestInt8ProductsNeitherSaturateNorOverflow) {
     for (const int copies : {1, 8}) {
       const auto found = int8_product(ExtremeWeights(), kWide, std::vector(4096, -1.0F), copies);
       EXPECT_TRUE(test::all_near({found}, {std::vector(5, 4096 * 128.0F)}, 1));
+    }
+  });
+}
+
+TEST(Kernels, AnInt8ProductIsWithinOnePercentOfTheExactOne) {
+  const TensorSpec tensor{.name = "tall", .rows = 70, .cols = 1120, .quantizable = true};
+  std::vector<float> weights(tensor.size());
+  test::RandomWeights().read_floats(tensor, 0, weights);
+  std::vector<float> input(tensor.cols);
+  std::vector<float> exact(tensor.rows);
+  for (std::size_t i = 0; i < input.size(); ++i)
+    input[i] = std::sin(static_cast<float>(i * i)) * (i % 500 == 7 ? 60.0F : 1.0F);
+  for (std::size_t i = 0; i < weights.size(); ++i)
+    exact[i / input.size()] += weights[i] * input[i % input.size()];
+  test::for_each_instruction_set([&] {
+    for (const int copies : {1, 20}) {
+      const auto found = int8_product(test::RandomWeights(), tensor, input, copies);
+      EXPECT_LT(relative_distance({found}, {exact}), 0.01);
+    }
+  });
+}
+
+TEST(Kernels, AnInputThatIsNotFiniteShowsInTheProduct) {
+  test::for_each_instruction_set([] {
+    for (const float bad : {std::nanf(""), std::numeric_limits<float>::infinity()}) {
+      std::vector<float> input(4096, 1);
+      input[77] = bad;
+      EXPECT_FALSE(std::isfinite(int8_product(test::RandomWeights(), kWide, input).front()));
     }
   });
 }
@@ -106,7 +170,7 @@ TEST(Kernels, ExponentialsHoldOverTheWholeRange) {
       ASSERT_NEAR(found[i], std::exp(values[i]), 1e-5 * std::exp(values[i]) + 1e-19) << values[i];
     }
     std::vector<float> gate = {-1e9F, -200, 0, 200, 1e30F};
-    best_kernels().silu_gate(gate.data(), std::vector(5, 1.0F).data(), 5);
+    best_kernels().silu(gate.data(), std::vector(5, 1.0F).data(), 5);
     EXPECT_TRUE(test::all_near({gate}, {{0, 0, 0, 200, 1e30F}}, 1e-6));
   });
 }

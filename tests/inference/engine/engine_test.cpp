@@ -80,10 +80,19 @@ Architecture classifier() {
   return model;
 }
 
-TEST(Engine, EachCandidateContinuesThePromptAsIfAlone) {
-  const auto reference = test::reference_backend(small_llama());
-  Engine engine = plain_engine({.step_tokens = 24});
-  for (const int prompt_tokens : {1, 32, 45}) {
+class EveryModel : public testing::TestWithParam<std::pair<std::string, Architecture>> {
+ protected:
+  const Architecture& model = GetParam().second;
+};
+
+INSTANTIATE_TEST_SUITE_P(Engine, EveryModel, testing::ValuesIn(test::small_models()),
+                         [](const auto& each) { return each.param.first; });
+
+// Each prompt starts with the one before, as a chat's next turn does.
+TEST_P(EveryModel, EachCandidateContinuesThePromptAsIfAlone) {
+  const auto reference = test::reference_backend(model);
+  Engine engine(test::cpu_backend(model), {.step_tokens = 24});
+  for (const int prompt_tokens : {1, 32, 45, 90, 120}) {
     const GenerateRequest request = seeded(prompt_tokens, 3, 20);
     const Generated found = generate(engine, request);
     test::Table expected;
@@ -99,6 +108,7 @@ TEST(Engine, EachCandidateContinuesThePromptAsIfAlone) {
     }
     EXPECT_TRUE(test::all_near(found.logprobs, expected, 1e-3));
     EXPECT_EQ(found.finishes, std::vector(3, FinishReason::kLength));
+    EXPECT_GE(found.outcome.cached_tokens, prompt_tokens == 120 ? 64 : 0);
   }
 }
 
@@ -108,7 +118,7 @@ TEST(Engine, TheReferenceBackEndGivesTheSameTokensForASeed) {
   EXPECT_EQ(generate(fast, seeded(23, 4, 12)).ids, generate(reference, seeded(23, 4, 12)).ids);
 }
 
-TEST(Engine, ResultsDoNotDependOnTheBatchOrTheCache) {
+TEST_P(EveryModel, ResultsDoNotDependOnTheBatchOrTheCache) {
   std::vector<GenerateRequest> requests;
   std::mt19937 random(7);  // NOLINT(bugprone-random-generator-seed): a test must repeat
   const auto up_to = [&](int most) { return 1 + static_cast<int>(random() % most); };
@@ -121,7 +131,9 @@ TEST(Engine, ResultsDoNotDependOnTheBatchOrTheCache) {
   }
   for (const bool int8 : {false, true}) {
     // Too small for all at once, and for all of some requests' candidates at once.
-    Engine crowded(test::cpu_backend(small_llama(), int8, 352, 3), {.step_tokens = 13});
+    auto backend = test::cpu_backend(model, int8, model.recurrent_layers() > 0 ? 1536 : 352, 3);
+    const CacheShape cache = backend->cache_shape;
+    Engine crowded(std::move(backend), {.step_tokens = 13});
     std::vector<test::Pending> pending;
     for (const GenerateRequest& request : requests) {
       pending.push_back(start(crowded, request));
@@ -130,7 +142,7 @@ TEST(Engine, ResultsDoNotDependOnTheBatchOrTheCache) {
     }
     int cached_tokens = 0;
     for (std::size_t i = 0; i < requests.size(); ++i) {
-      Engine alone(test::cpu_backend(small_llama(), int8, 4096, 1), {});
+      Engine alone(test::cpu_backend(model, int8, 4096, 1), {});
       const Generated expected = generate(alone, requests[i]);
       const Generated found = pending[i].result.get();
       ASSERT_EQ(found.ids, expected.ids) << "request " << i;
@@ -138,7 +150,9 @@ TEST(Engine, ResultsDoNotDependOnTheBatchOrTheCache) {
       cached_tokens += found.outcome.cached_tokens;
     }
     EXPECT_GT(cached_tokens, 0);
-    EXPECT_EQ(generate(crowded, seeded(352, 1, 1, 99)).ids[0].size(), 1U) << "no page was lost";
+    const int longest = std::min(cache.pages * cache.page_tokens, model.context - 1);
+    EXPECT_EQ(generate(crowded, seeded(longest, 1, 1, 99)).ids[0].size(), 1U) << "no page was lost";
+    EXPECT_EQ(generate(crowded, seeded(1, 9, 2)).ids[8].size(), 2U) << "no state was lost";
   }
 }
 
@@ -244,6 +258,37 @@ TEST(Engine, KeepsAPromptForTheNextTurn) {
   EXPECT_EQ(rows, (std::vector{96, 24}));
 }
 
+TEST(Engine, ARecurrentModelComputesThePromptOnceAndResumesFromSnapshots) {
+  std::vector<int> rows;
+  Engine engine = watched_engine(count_rows(rows), {}, test::small_qwen35());
+  EXPECT_EQ(generate(engine, seeded(112, 8, 2)).outcome.cached_tokens, 0);
+  EXPECT_EQ(rows, (std::vector{96, 16, 8})) << "a snapshot is taken near the prompt's end";
+  EXPECT_EQ(generate(engine, seeded(150, 1, 1)).outcome.cached_tokens, 96);
+
+  // Another chat with the same character parts from this one where there is no snapshot yet.
+  GenerateRequest other = seeded(150, 1, 1);
+  other.prompt[64] ^= 1;
+  EXPECT_EQ(generate(engine, other).outcome.cached_tokens, 0);
+  other.prompt[64] ^= 2;
+  EXPECT_EQ(generate(engine, other).outcome.cached_tokens, 64);
+}
+
+TEST_P(EveryModel, ScoresSequencesAsIfEachWereAlone) {
+  Architecture scorer = model;
+  scorer.labels = 3;
+  scorer.tied_head = false;
+  std::vector<Tokens> sequences = {random_tokens(80, 1), random_tokens(120, 1), {7}};
+  const auto reference = test::reference_backend(scorer);
+  Engine engine(test::cpu_backend(scorer), {.step_tokens = 30});
+  for (; !sequences.empty(); sequences.pop_back()) {
+    test::Table expected;
+    for (const Tokens& ids : sequences) {
+      expected.push_back(test::raw_outputs(*reference, ids, 99).back());
+    }
+    EXPECT_TRUE(test::all_near(test::score(engine, sequences).scores, expected, 1e-3));
+  }
+}
+
 TEST(Engine, ALongPromptJoinsWithoutHoldingUpDecoding) {
   std::vector<int> rows;
   Engine engine = watched_engine(count_rows(rows), {.step_tokens = 32});
@@ -285,7 +330,7 @@ TEST(Engine, AHeadlessModelGivesWhatItsHeadWouldRead) {
   Engine whole(test::reference_backend(classifier()), {});
   const test::Table expected = test::score(whole, sequences).scores;
   const std::vector<float> head = read_stacked(
-      test::RandomWeights(), select(tensor_table(classifier()), Role::kHead, 0, false));
+      test::RandomWeights(), select(tensor_table(classifier()), Role::kHead, kOuter, false));
 
   for (const bool is_reference : {true, false}) {
     Engine engine(is_reference ? test::reference_backend(headless) : test::cpu_backend(headless),

@@ -6,42 +6,6 @@
 #include "inference/engine/reference_backend.h"
 
 namespace corral::test {
-namespace {
-
-constexpr int kVocab = 75;
-
-}  // namespace
-
-engine::Architecture small_llama() {
-  return {.layers = 2,
-          .hidden = 64,
-          .intermediate = 96,
-          .heads = 6,
-          .kv_heads = 2,
-          .head_dim = 20,
-          .vocab = kVocab,
-          .context = 512,
-          .norm_epsilon = 1e-5F,
-          .qkv_bias = true,
-          .qk_norm = true};
-}
-
-engine::Architecture small_gpt2() {
-  return {.family = engine::Family::kGpt2,
-          .layers = 2,
-          .hidden = 96,
-          .intermediate = 70,
-          .heads = 2,
-          .kv_heads = 2,
-          .head_dim = 48,
-          .vocab = kVocab,
-          .context = 512,
-          .norm_epsilon = 1e-5F,
-          .tied_head = true,
-          .qkv_bias = true,
-          .attention_out_bias = true,
-          .mlp_bias = true};
-}
 
 std::unique_ptr<engine::Backend> cpu_backend(const engine::Architecture& model, bool int8,
                                              int cache_tokens, int threads) {
@@ -50,13 +14,15 @@ std::unique_ptr<engine::Backend> cpu_backend(const engine::Architecture& model, 
 }
 
 std::unique_ptr<engine::Backend> reference_backend(const engine::Architecture& model) {
-  return engine::make_reference_backend(model, RandomWeights(), {.pages = 400, .page_tokens = 5});
+  return engine::make_reference_backend(
+      model, RandomWeights(),
+      {.pages = 400, .page_tokens = 5, .states = model.recurrent_layers() > 0 ? 24 : 0});
 }
 
 Tokens random_tokens(int count, unsigned seed) {
   std::mt19937 random(seed);
   Tokens tokens(count);
-  for (engine::TokenId& id : tokens) id = static_cast<engine::TokenId>(random() % kVocab);
+  for (engine::TokenId& id : tokens) id = static_cast<engine::TokenId>(random() % kSmallVocab);
   return tokens;
 }
 

@@ -1,4 +1,4 @@
-// Small models with random weights, for tests that need no checkpoint.
+// Back ends with random weights, for tests that need no checkpoint.
 #pragma once
 
 #include <memory>
@@ -6,12 +6,9 @@
 #include "inference/engine/backend.h"
 #include "inference/engine/harness.h"
 #include "inference/engine/random_weights.h"
+#include "inference/engine/small_models.h"
 
 namespace corral::test {
-
-// No width is a multiple of a tile, except where int8 needs it.
-engine::Architecture small_llama();
-engine::Architecture small_gpt2();
 
 using engine::RandomWeights;
 

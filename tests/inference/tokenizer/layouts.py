@@ -13,6 +13,9 @@ CONTRACTIONS = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|"
 TAIL = r"| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
 UPPER, LOWER = r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]", r"[\p{Ll}\p{Lm}\p{Lo}\p{M}]"
 CASED = rf"[^\r\n\p{{L}}\p{{N}}]?{UPPER}*{LOWER}+|[^\r\n\p{{L}}\p{{N}}]?{UPPER}+{LOWER}*|"
+SLASHED_TAIL = TAIL.replace(r"+[\r\n]*", r"+[\r\n/]*")
+CL100K = CONTRACTIONS + r"\p{N}{1,3}" + TAIL
+O200K = CASED.replace("|", "(?i:'s|'t|'re|'ve|'m|'ll|'d)?|") + r"\p{N}{1,3}" + SLASHED_TAIL
 
 
 @cache
@@ -83,7 +86,7 @@ def metaspace(scheme, fuse_unk):
     return with_markers(tokenizer, normalized=True)
 
 
-def llama3(words=CONTRACTIONS + r"\p{N}{1,3}" + TAIL):
+def llama3(words=CL100K):
     tokenizer = byte_level(pre.Split(Regex(words), "isolated"), ignore_merges=True)
     steps = [processors.ByteLevel(), adds_beginning(tokenizer)]
     tokenizer.post_processor = processors.Sequence(steps)
@@ -94,6 +97,32 @@ def qwen(normalizer=normalizers.NFC):
     tokenizer = byte_level(pre.Split(Regex(CONTRACTIONS + r"\p{N}" + TAIL), "isolated"))
     tokenizer.normalizer = normalizer()
     return tokenizer
+
+
+def built_by_transformers(class_name, byte_level, **options):
+    import transformers  # slow, and most layouts do not need it
+
+    vocab, merges = trained(byte_level)
+    built = getattr(transformers, class_name)(vocab=vocab, merges=merges, **options)
+    return with_markers(built.backend_tokenizer)
+
+
+def gemma():
+    """Its text is one long word, and runs of white space are added tokens."""
+    tokenizer = built_by_transformers("GemmaTokenizer", False, add_bos_token=True)
+    runs = [unit * count for unit in "\n\t▁" for count in range(1, 32) if unit * count != "▁"]
+    tokenizer.add_tokens([AddedToken(text, normalized=False) for text in [*runs, "<b>", "</b>"]])
+    return tokenizer
+
+
+def granite3():
+    tokenizer = byte_level()
+    tokenizer.pre_tokenizer = pre.Sequence([pre.Digits(True), pre.ByteLevel(False)])
+    return tokenizer
+
+
+def from_tiktoken(words):
+    return byte_level(pre.Split(Regex(words), "removed", invert=True))
 
 
 def flagged():
@@ -118,12 +147,17 @@ FAMILIES = {
     "llama2": llama2,
     "llama2-normalized-markers": lambda: llama2(normalized=True),
     "mistral": mistral,
-    "llama3": llama3,
-    "nemo": lambda: llama3(CASED + r"\p{N}" + TAIL),
+    "llama3": llama3,  # GLM and SmolLM3 split alike
+    "nemo": lambda: llama3(CASED + r"\p{N}" + SLASHED_TAIL),
     "qwen": qwen,
 }
 
 VARIANTS = {
+    "gemma": gemma,
+    "qwen3.5": lambda: built_by_transformers("Qwen3_5Tokenizer", True),
+    "phi4-olmo3-granite4": lambda: from_tiktoken(CL100K),
+    "phi4-mini": lambda: from_tiktoken(O200K),
+    "granite3": granite3,
     "flagged": flagged,
     "nfkd": lambda: qwen(normalizers.NFKD),
     "metaspace-always": lambda: metaspace("always", fuse_unk=True),

@@ -39,7 +39,13 @@ def test_smollm2():
 
 
 @pytest.mark.parametrize(
-    "repo", ["openai-community/gpt2", "FacebookAI/roberta-base", "openai/whisper-tiny"]
+    "repo",
+    [
+        "openai-community/gpt2",
+        "FacebookAI/roberta-base",
+        "openai/whisper-tiny",
+        "HuggingFaceTB/SmolLM3-3B",
+    ],
 )
 @pytest.mark.real_weights
 def test_published(repo, tmp_path):
@@ -66,10 +72,10 @@ def test_broken_characters_decode_alike(tmp_path):
     assert driver.each(saved(theirs, tmp_path), "decode", ids) == expected
 
 
-@pytest.mark.parametrize("name", ["llama2", "nemo", "qwen"])
+@pytest.mark.parametrize("name", ["llama2", "nemo", "qwen", "gemma", "qwen3.5", "phi4-mini"])
 def test_long_words(name, tmp_path):
     """At this length, quadratic work would pass the driver's time limit."""
-    theirs = FAMILIES[name]()
+    theirs = (FAMILIES | VARIANTS)[name]()
     texts = [unit * 200_000 + "x" for unit in ["a", "A", " ", "\u0301\u0323"]]
     expected = [encoding.ids for encoding in theirs.encode_batch_fast(texts)]
     same = driver.each(saved(theirs, tmp_path), "encode", texts) == expected

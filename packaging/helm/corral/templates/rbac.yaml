@@ -4,6 +4,17 @@ metadata:
   name: {{ .Release.Name }}
   namespace: {{ .Release.Namespace }}
   labels: {{- include "corral.labels" . | nindent 4 }}
+  annotations: {{ include "corral.roleAnnotation" . }}
+{{- if include "corral.modelsAccount" . }}
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: {{ include "corral.modelsAccount" . }}
+  namespace: {{ include "corral.workerNamespace" . }}
+  labels: {{- include "corral.labels" . | nindent 4 }}
+  annotations: {{ include "corral.roleAnnotation" . }}
+{{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

@@ -2,6 +2,12 @@
 {{- $_ := required "Set settings.storage.url to s3://BUCKET/PREFIX." .Values.settings.storage.url }}
 {{- $service := printf "%s.%s" .Release.Name .Release.Namespace }}
 {{- $hosts := concat .Values.hosts (list .Release.Name $service (print $service ".svc") (print $service ".svc.cluster.local")) }}
+{{- $settings := deepCopy .Values.settings }}
+{{- with include "corral.modelsAccount" . }}
+{{- $patch := dig "kubernetes" "pod_patch" "" $settings | default dict }}
+{{- $patch = merge (kindIs "string" $patch | ternary $patch (toJson $patch) | mustFromJson) (dict "serviceAccountName" .) }}
+{{- $settings = mergeOverwrite $settings (dict "kubernetes" (dict "pod_patch" (toJson $patch))) }}
+{{- end }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -41,7 +47,7 @@ spec:
             - --set=kubernetes.namespace={{ include "corral.workerNamespace" . }}
             - --set=kubernetes.image={{ $image }}
             - --set=kubernetes.image_pull_secrets={{ join "," .Values.imagePullSecrets }}
-            {{- range $table, $keys := .Values.settings }}
+            {{- range $table, $keys := $settings }}
             {{- range $key, $value := $keys }}
             - {{ printf "--set=%s.%s=%s" $table $key (kindIs "string" $value | ternary $value (toJson $value)) | quote }}
             {{- end }}

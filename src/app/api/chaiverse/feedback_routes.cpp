@@ -67,17 +67,32 @@ net::Task<net::Response> list_feedback(const net::Request& request, const Access
   });
 }
 
+// A thumb counts in an experiment if it is on the user's own arm, which is what `champion` then
+// means.
 net::Task<net::Response> send_feedback(const net::Request& request, const Access& access,
-                                       const Directory& directory, arena::Battles& battles) {
+                                       const Directory& directory, arena::Battles& battles,
+                                       experiments::Traffic& traffic) {
   const Principal caller = co_await access.require(request, Role::kApp);
-  const Submission submission = co_await directory.visible(request.params.at("id"), caller);
+  const std::string& id = request.params.at("id");
+  Submission submission = co_await directory.visible(id, caller);
+  refuse_if_imported(submission);
   const Json body = request.json();
   Feedback feedback = parse_feedback(body, now_ms());
-  feedback.submission_id = submission.id;
   const std::string voter = auth::voter_name(caller, body, "user_id");
   access.rates().count_turn(request, caller, voter);
+  const std::optional<Submission> arm =
+      co_await traffic.last_arm_of(directory.vault.pseudonym(voter));
+  const bool is_of_arm = arm && (id == kChampion || id == arm->id);
+  if (is_of_arm) submission = *arm;
+  feedback.submission_id = submission.id;
   const std::string conversation = optional_string(body, "conversation_id").value_or("");
   feedback = co_await battles.give_feedback(feedback, voter, conversation);
+  if (is_of_arm) {
+    const std::vector<experiments::Signal> thumb{
+        {feedback.voter, feedback.is_thumbs_up ? "thumbs_up" : "thumbs_down", 1,
+         feedback.created_ms, feedback.id, true}};
+    co_await traffic.add_signals(thumb);
+  }
   co_return net::json_response(
       {{"submission_id", submission.id}, {"conversation_id", feedback_key(feedback)}});
 }
@@ -85,9 +100,10 @@ net::Task<net::Response> send_feedback(const net::Request& request, const Access
 }  // namespace
 
 void add_feedback_routes(net::Router& router, const Access& access, const Directory& directory,
-                         store::Database& database, arena::Battles& battles) {
+                         store::Database& database, arena::Battles& battles,
+                         experiments::Traffic& traffic) {
   router.add("GET", "/feedback/{id}", bound(list_feedback, access, directory, database));
-  router.add("POST", "/feedback/{id}", bound(send_feedback, access, directory, battles));
+  router.add("POST", "/feedback/{id}", bound(send_feedback, access, directory, battles, traffic));
 }
 
 }  // namespace corral::api

@@ -17,8 +17,9 @@ net::Task<> start_workers(Deployment& deployment) {
   for (const auto& worker : needed) {
     const bool is_running = workers.is_ready(worker.first);
     co_await workers.start(worker.second);
-    co_await deployment.writer.log(is_running ? "Reusing the running worker."
-                                              : "The worker is ready.");
+    const char* started =
+        worker.second.is_adapter() ? "The adapter is loaded." : "The worker is ready.";
+    co_await deployment.writer.log(is_running ? "Reusing the running worker." : started);
   }
   const Weights* weights = submission.weights();
   if (weights == nullptr) co_return;

@@ -11,8 +11,8 @@ namespace {
 net::Task<bool> take_memory(Deployment& deployment) {
   co_await deployment.reserve_pinned_memory();
   co_await deployment.writer.write([&](store::Sql& sql, Submission& stored) {
-    const std::uint64_t budget = deployment.host.memory_bytes;
-    const bool fits = capacity::place_in_queue(stored, store::read_occupants(sql), budget) == 0;
+    const bool fits =
+        capacity::place_in_queue(stored, store::read_occupants(sql), deployment.host) == 0;
     stored.lifecycle.phase = fits ? Phase::kAdmitted : Phase::kQueued;
   });
   co_return deployment.submission().lifecycle.phase == Phase::kAdmitted;
@@ -20,14 +20,17 @@ net::Task<bool> take_memory(Deployment& deployment) {
 
 net::Task<> wait_for_memory(Deployment& deployment) {
   constexpr double kLookAgainS = 0.25;
-  const std::uint64_t budget = deployment.host.memory_bytes;
+  const Host& host = deployment.host;
   const Submission waiting = deployment.submission();
   for (std::size_t logged = 0;; co_await net::sleep(kLookAgainS)) {
     const std::size_t place = co_await deployment.writer.database().read([&](store::Sql& sql) {
       const Occupants occupants = store::read_occupants(sql);
-      if (capacity::shortfall_bytes(capacity::workers_of(waiting), {{}, occupants.pinned}, budget))
-        throw invalid("The model needs more memory than the setting workers.memory_mb leaves it.");
-      return capacity::place_in_queue(waiting, occupants, budget);
+      const Occupants pinned{.pinned = occupants.pinned};
+      if (const auto lack = capacity::shortfall_of(capacity::workers_of(waiting), pinned, host)) {
+        throw invalid(concat("The model needs more memory than is left for it in ",
+                             limit_of(lack.resource), "."));
+      }
+      return capacity::place_in_queue(waiting, occupants, host);
     });
     if (place == 0 && co_await take_memory(deployment)) co_return;
     if (place == 0 || std::exchange(logged, place) == place) continue;

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "fleet/capacity/placement.h"
 #include "fleet/pipeline/stage.h"
 #include "inference/chat/presets.h"
 #include "store/submissions.h"
@@ -63,15 +64,20 @@ net::Task<> describe_service(Deployment& deployment) {
                         "WARNING");
   }
 
-  const fs::path files = co_await deployment.deployer.catalog.small_files(weights->artifact_id);
+  const fs::path files =
+      co_await deployment.deployer.catalog.small_files(weights->with_base().back().artifact_id);
   const Json manifest = read_json(files / artifacts::kManifestFile);
   co_await writer.write([&](store::Sql& sql, Submission& stored) {
     if (manifest.contains("parameters"))
       stored.files()->model.parameters = manifest["parameters"].get<std::uint64_t>();
-    store::append_log(sql, stored.id,
-                      concat("Service ", platforms::worker_id(*weights), ": ",
-                             deployment.host.threads, " threads, at most ",
-                             human_bytes(weights->model.worker_memory_bytes), " of memory."));
+    const capacity::GpuClaim claim = capacity::gpu_claim(*weights, deployment.host);
+    const std::string on_gpus =
+        claim.is_reserved ? concat(" and ", human_bytes(claim.gpus * claim.bytes), " on GPUs") : "";
+    store::append_log(
+        sql, stored.id,
+        concat("Service ", platforms::worker_id(*weights), ": ", deployment.host.threads,
+               " threads, at most ", human_bytes(weights->model.worker_memory_bytes), " of memory",
+               on_gpus, "."));
   });
 }
 

@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "base/net/url.h"
 #include "base/text.h"
+#include "fleet/runtime/start_log.h"
 
 namespace corral::runtime {
 namespace {
@@ -30,6 +31,19 @@ std::vector<std::string> urls_of(const std::vector<PodState>& pods) {
     urls.push_back(concat("http://", net::url_host(pod.ready_at), ":", kWorkerPort));
   }
   return urls;
+}
+
+net::Task<Error> failure_of(KubeApi& api, const PodState& pod) {
+  StartLog log;
+  try {
+    if (!pod.death.empty()) {
+      const std::string text = co_await api.pod_log(pod.name, pod.log_query);
+      for (const std::string& line : split(text, '\n')) log.read(line);
+    }
+  } catch (const Error& error) {
+    log_warning(error.what());  // the pod's status still says how it ended
+  }
+  co_return log.has_error() ? unavailable(pod.death + log.cause()) : pod.failure.value();
 }
 
 }  // namespace
@@ -135,12 +149,19 @@ net::Task<std::string> Cluster::run_worker(const WorkerSpec& spec, OnReady on_re
 }
 
 net::Task<> Cluster::apply_worker(const WorkerSpec& spec) {
+  if (settings_.workers.runtime == "kserve") {
+    // KServe keeps an Ingress that it has made, whatever the labels become. It goes with its owner.
+    const Json found = co_await find(kInferenceService, spec.name);
+    if (!found.is_null() && is_exposed(found))
+      co_return co_await api_.remove(kInferenceService, objects_.name_for(spec.name));
+  }
   const Json owner = co_await api_.apply(objects_.worker_kind(), objects_.worker(spec));
   if (is_being_deleted(owner)) co_return;
   jobs::Request pull = jobs::request_for(jobs::Kind::kPull, spec.weights.artifact_id, catalog_);
   pull.store = kPodDataFolder;
-  const std::map<std::string, std::string> values{{"job", dump_json(pull)},
-                                                  {"key", arena_.key_of(spec.name)}};
+  std::map<std::string, std::string> values = objects_.secret_variables(spec);
+  values["job"] = dump_json(pull);
+  values["key"] = arena_.key_of(spec.name);
   co_await api_.apply(kSecret, objects_.secret(owner, values));
   // KServe makes its own.
   if (settings_.workers.runtime != "kserve") co_await api_.apply(kService, objects_.service(owner));
@@ -200,7 +221,7 @@ net::Task<std::optional<Error>> Cluster::hopeless(KubeKind kind, const std::stri
   }
   for (const PodState& pod : pods) {
     if (pod.has_ended) continue;  // evicted, and replaced by another
-    if (pod.failure) co_return pod.failure;
+    if (pod.failure) co_return co_await failure_of(api_, pod);
     if (pod.is_unschedulable && waited_s > schedule_s)
       co_return invalid("The pod cannot be scheduled: " + pod.waiting);
     waiting = pod.waiting;

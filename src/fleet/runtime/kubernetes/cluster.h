@@ -28,6 +28,13 @@ class Cluster final : public Runtime {
   // Only a job of the kind kPrepare runs in a pod.
   net::Task<Json> run_job(jobs::Request request, JobListener listener) override;
   net::Task<std::string> run_worker(const WorkerSpec& spec, OnReady on_ready) override;
+  net::Task<> load_adapter(const WorkerSpec& /*adapter*/, const WorkerAddress& /*base*/) override {
+    throw invalid("In a cluster an adapter is merged into its base; submit it again.");
+  }
+  net::Task<> unload_adapter(const WorkerSpec& /*adapter*/,
+                             const WorkerAddress& /*base*/) override {
+    co_return;
+  }
   net::Task<> collect(Wanted keeps_worker, Wanted keeps_job) override;
 
  private:

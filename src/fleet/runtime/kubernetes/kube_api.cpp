@@ -31,8 +31,8 @@ net::Task<> KubeApi::remove(KubeKind kind, std::string name) {
   co_await send(kind, "/" + name + "?propagationPolicy=Foreground", call, true);
 }
 
-net::Task<std::string> KubeApi::pod_log(std::string name) {
-  const net::Reply reply = co_await send(kPod, "/" + name + "/log", {}, true);
+net::Task<std::string> KubeApi::pod_log(std::string name, std::string query) {
+  const net::Reply reply = co_await send(kPod, "/" + name + "/log" + query, {}, true);
   co_return reply.ok() ? reply.body : "";
 }
 

@@ -38,7 +38,7 @@ class KubeApi {
   // The object lasts until all that it owns has gone.
   net::Task<> remove(KubeKind kind, std::string name);
   // Empty if the pod has gone, or its container has not started.
-  net::Task<std::string> pod_log(std::string name);
+  net::Task<std::string> pod_log(std::string name, std::string query = "");
 
  private:
   // A 400 or a 404 is returned if `may_be_absent`.

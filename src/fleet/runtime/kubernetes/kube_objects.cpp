@@ -29,7 +29,12 @@ constexpr std::string_view kLockedPod = R"({
               {"name": "shm", "emptyDir": {"medium": "Memory"}}]
 })";
 
-Json variable_from_secret(const std::string& variable, const std::string& secret, const char* key) {
+// Without it, KServe makes an Ingress or an HTTPRoute.
+constexpr const char* kVisibilityLabel = "networking.kserve.io/visibility";
+constexpr const char* kClusterLocal = "cluster-local";
+
+Json variable_from_secret(const std::string& variable, const std::string& secret,
+                          const std::string& key) {
   Json entry = {{"name", variable}};
   entry["valueFrom"]["secretKeyRef"] = {{"name", secret}, {"key", key}};
   return entry;
@@ -50,6 +55,10 @@ const std::string& image_of(const platforms::Traits& platform, const Settings& s
   if (!set.image.empty()) return set.image;
   throw invalid(concat("There is no image of ", platform.name,
                        "; the operator can name one in kubernetes.", set.key, "_image."));
+}
+
+bool is_exposed(const Json& service) {
+  return member(member(member(service, "metadata"), "labels"), kVisibilityLabel) != kClusterLocal;
 }
 
 KubeObjects::KubeObjects(const Settings& settings, const Host& host, std::string arena,
@@ -105,6 +114,9 @@ Json KubeObjects::worker(const WorkerSpec& spec) const {
   const Json no_role = {{"eks.amazonaws.com/skip-containers", pod_spec["containers"][0]["name"]}};
   if (settings_.workers.runtime == "kserve") {
     object["metadata"]["annotations"]["serving.kserve.io/deploymentMode"] = "RawDeployment";
+    object["metadata"]["labels"][kVisibilityLabel] = kClusterLocal;
+    // Knative reads this one, should the cluster override the mode.
+    object["metadata"]["labels"]["networking.knative.dev/visibility"] = kClusterLocal;
     Json& predictor = object["spec"]["predictor"] = pod_spec;
     predictor["labels"] = labels(spec.name);
     predictor["annotations"] = no_role;
@@ -120,6 +132,18 @@ Json KubeObjects::worker(const WorkerSpec& spec) const {
                                             {"annotations", no_role}};
   object["spec"]["template"]["spec"] = pod_spec;
   return object;
+}
+
+std::map<std::string, std::string> KubeObjects::secret_variables(const WorkerSpec& spec) const {
+  std::map<std::string, std::string> values;
+  for (const auto& [name, value] : platforms::operators_variables(spec.weights, settings_))
+    values[key_for(name, value)] = value;
+  return values;
+}
+
+// A new value has a new key, so that the pods are replaced, and none starts with the old value.
+std::string KubeObjects::key_for(const std::string& variable, const std::string& value) const {
+  return concat(variable, ".", sha256(arena_ + value).substr(0, 8));
 }
 
 Json KubeObjects::secret(const Json& owner,
@@ -182,9 +206,14 @@ Json KubeObjects::worker_container(const WorkerSpec& spec) const {
   if (!traits.pod_command.empty()) container["command"].push_back(traits.pod_command);
   container["args"] = launch.arguments;
   container["env"].push_back(variable_from_secret(launch.key_variable, name_for(spec.name), "key"));
-  for (const auto& entry : launch.environment) {
-    container["env"].push_back({{"name", entry.first}, {"value", entry.second}});
-  }
+  std::map<std::string, Json> variables;
+  for (const Json& entry : container["env"]) variables[entry.at("name")] = entry;
+  for (const auto& [name, value] : launch.environment)
+    variables[name] = {{"name", name}, {"value", value}};
+  for (const auto& [name, value] : platforms::operators_variables(weights, settings_))
+    variables[name] = variable_from_secret(name, name_for(spec.name), key_for(name, value));
+  container["env"] = Json::array();
+  for (const auto& variable : variables) container["env"].push_back(variable.second);
   container["ports"].push_back({{"containerPort", kWorkerPort}, {"protocol", "TCP"}});
   container["startupProbe"] =
       health_probe(1, std::lround(std::ceil(settings_.workers.start_timeout_s)));

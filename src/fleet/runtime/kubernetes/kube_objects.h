@@ -18,6 +18,9 @@ inline constexpr const char* kPurposeAnnotation = "corral/purpose";
 // The image for that platform's pods. Throws if the operator has named none.
 const std::string& image_of(const platforms::Traits& platform, const Settings& settings);
 
+// Whether KServe offers this InferenceService outside the cluster.
+bool is_exposed(const Json& service);
+
 class KubeObjects {
  public:
   // `arena` tells this arena's objects from any other's in the namespace. Throws a kInvalid Error
@@ -36,6 +39,8 @@ class KubeObjects {
   // Each reads the Secret of its own name: `job` is a job's request, and `key` a worker's key.
   [[nodiscard]] Json job(const std::string& artifact_id) const;
   [[nodiscard]] Json worker(const WorkerSpec& spec) const;
+  // What else a worker's Secret must hold: the values of the operator's environment variables.
+  [[nodiscard]] std::map<std::string, std::string> secret_variables(const WorkerSpec& spec) const;
 
   // These go when their owner, as it is stored, goes.
   [[nodiscard]] Json secret(const Json& owner,
@@ -43,6 +48,7 @@ class KubeObjects {
   [[nodiscard]] Json service(const Json& owner) const;
 
  private:
+  [[nodiscard]] std::string key_for(const std::string& variable, const std::string& value) const;
   [[nodiscard]] Json labels(const std::string& purpose) const;
   [[nodiscard]] Json metadata(const std::string& purpose) const;
   [[nodiscard]] Json owned_by(const Json& owner) const;

@@ -14,32 +14,41 @@ std::string text_at(const Json& object, const char* pointer) {
   return found.is_string() ? found.get<std::string>() : "";
 }
 
-Error death_of(const Json& terminated) {
+void read_death(const Json& terminated, const std::string& log_query, PodState& state) {
   const std::string message = text_at(terminated, "/message");
   const std::vector<std::string> lines = split(trim(message), '\n');
   const std::string last = lines.empty() ? "" : lines.back();
   const Json event = parse_json_or_null(last);  // a job's last line holds its error
   const int code = terminated.value("exitCode", 0);
-  if (last.starts_with("corral: ") && code == 2) return invalid(last.substr(8));
-  return unavailable(concat("The pod's container ",
-                            text_at(terminated, "/reason") == "OOMKilled"
-                                ? "ran out of memory"
-                                : concat("exited with code ", code),
-                            ". ", event.contains("error") ? text_at(event, "/error") : last));
+  const std::string death =
+      concat("The pod's container ",
+             text_at(terminated, "/reason") == "OOMKilled" ? "ran out of memory"
+                                                           : concat("exited with code ", code),
+             ". ");
+  if (last.starts_with("corral: ") && code == 2) {
+    state.failure = invalid(last.substr(8));
+  } else if (event.contains("error")) {
+    state.failure = unavailable(death + text_at(event, "/error"));
+  } else {
+    state.failure = unavailable(death + last);
+    state.death = death;
+    state.log_query = log_query;
+  }
 }
 
 void read_container(const Json& status, PodState& state) {
   const std::string reason = text_at(status, "/state/waiting/reason");
   const std::string message = text_at(status, "/state/waiting/message");
+  const std::string log_query = "?tailLines=2000&container=" + text_at(status, "/name");
   if (reason.find("Image") != reason.npos) {
     state.failure = unavailable(
         concat("The image ", text_at(status, "/image"), " cannot be pulled: ", message));
   } else if (const Json last = part_at(status, "/lastState/terminated");
              !reason.empty() && last.is_object()) {
-    state.failure = death_of(last);
+    read_death(last, log_query + "&previous=true", state);
   } else if (const Json now = part_at(status, "/state/terminated");
              now.is_object() && now.value("exitCode", 0) != 0) {
-    state.failure = death_of(now);
+    read_death(now, log_query, state);
   } else if (!message.empty()) {
     state.waiting = message;
   }

@@ -17,6 +17,10 @@ struct PodState {
   std::string ready_at;          // its address, if it is ready
   std::string waiting;           // why it has not started, where Kubernetes says
   std::optional<Error> failure;  // its image cannot be pulled, or a container has died
+  // Of a container that died with no error in Corral's own form: how it ended, and the query that
+  // selects its log. Kubernetes keeps only that log's last lines in the status.
+  std::string death;
+  std::string log_query;
 };
 
 PodState read_pod(const Json& pod);

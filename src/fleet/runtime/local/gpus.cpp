@@ -63,14 +63,32 @@ net::Task<std::vector<Gpu>> find_gpus(net::Executor executor) {
   co_return gpus;
 }
 
-net::Task<Gpu> roomiest_gpu(net::Executor executor, std::string name) {
-  std::vector<Gpu> gpus = co_await find_gpus(executor);
-  std::erase_if(gpus, [&](const Gpu& gpu) { return gpu.name != name; });
+net::Task<net::Guard> GpuLedger::assign(std::string worker, capacity::GpuClaim claim) {
+  std::vector<Gpu> gpus = co_await find_gpus(executor_);
+  std::erase_if(gpus, [&](const Gpu& gpu) { return gpu.name != claim.gpu_name; });
   if (gpus.empty()) {
-    throw unavailable("The model was submitted for the GPU " + name +
+    throw unavailable("The model was submitted for the GPU " + claim.gpu_name +
                       ", and nvidia-smi lists none.");
   }
-  co_return std::ranges::max(gpus, {}, &Gpu::free_mib);
+  const capacity::Placement placement = capacity::place(claim, gpus, tenants_);
+  tenants_[worker] = {claim, placement.uuids};
+  net::Guard assigned([this, worker] {
+    tenants_.erase(worker);
+    leaving_.erase(worker);
+    changed_.notify();
+  });
+  leaving_.insert(placement.displaced.begin(), placement.displaced.end());
+  changed_.notify();
+  while (!leaving_.empty()) co_await changed_.wait();
+  co_return std::move(assigned);
+}
+
+net::Task<> GpuLedger::until_displaced(std::string worker) {
+  while (!leaving_.contains(worker)) co_await changed_.wait();
+}
+
+std::string GpuLedger::visible_devices(const std::string& worker) const {
+  return join(tenants_.at(worker).uuids, ",");
 }
 
 }  // namespace corral::runtime

@@ -3,6 +3,7 @@
 
 #include "base/net/locks.h"
 #include "fleet/artifacts/catalog.h"
+#include "fleet/runtime/local/gpus.h"
 #include "fleet/runtime/local/job.h"
 #include "fleet/runtime/runtime.h"
 
@@ -24,9 +25,13 @@ class Local final : public Runtime {
                          settings_.pipeline.job_silence_timeout_s);
   }
   net::Task<std::string> run_worker(const WorkerSpec& spec, OnReady on_ready) override;
+  net::Task<> load_adapter(const WorkerSpec& adapter, const WorkerAddress& base) override;
+  net::Task<> unload_adapter(const WorkerSpec& adapter, const WorkerAddress& base) override;
   net::Task<> collect(Wanted /*keeps_worker*/, Wanted /*keeps_job*/) override { co_return; }
 
  private:
+  net::Task<net::Reply> post(const WorkerAddress& worker, std::string path, Json body,
+                             double timeout_s);
   net::Task<bool> is_healthy(std::string url);
   net::Task<> until_healthy(std::string candidate, std::string& url);
   net::Task<> until_hung(std::string url);
@@ -37,6 +42,7 @@ class Local final : public Runtime {
   net::Client& client_;
   const artifacts::Catalog& catalog_;
   net::Locks locks_{executor_};
+  GpuLedger gpus_{executor_};
 };
 
 }  // namespace corral::runtime

@@ -1,6 +1,7 @@
 // Attention over the paged cache, on tensor cores. Scores are in powers of two.
 #include "inference/engine/cuda/attention_layout.cuh"
 #include "inference/engine/cuda/held_row.cuh"
+#include "inference/engine/cuda/product_outputs.cuh"
 
 namespace corral::engine::cuda {
 namespace {
@@ -9,8 +10,9 @@ static_assert(kTaskQueries == 16, "a quad has two queries");
 static_assert(kTaskMultiple % kLoneWarps == 0);
 
 // A lane's share of its quad's two queries, over the pages so far. It scores eight keys of each
-// page, and mixes two of every eight dimensions in a slice of kDims.
-template <int kDims>
+// page, and mixes two of every eight dimensions in a slice of kDims. kIsPlain promises that there
+// is no window and no cap.
+template <int kDims, bool kIsPlain>
 class RunningQueries {
  public:
   __device__ RunningQueries(const AttentionState& state, const AttentionTask& task, int kv_head)
@@ -54,7 +56,7 @@ class RunningQueries {
       const std::size_t index = part_index(state_, row_[q], part, head);
       const int dim = block_y() * kDims + 2 * index_in_quad();
       if (dim == 0) state_.log_totals[index] = top_[q] + log2f(total);
-      const float inverse = 1 / total;
+      const float inverse = kIsPlain || total != 0 ? 1 / total : 0.0F;
 #pragma unroll
       for (int i = 0; i < kDims / 8; ++i) {
         store(state_.partials + offset(index, state_.padded_dim, dim + 8 * i),
@@ -66,6 +68,8 @@ class RunningQueries {
  private:
   static constexpr int kDimTiles = kDims / kTileColumns;
   static constexpr int kKeyTiles = kPageTokens / 8;
+  // A window can hide a query's first page, or its whole part, which then has a total of 0.
+  static constexpr float kNoScore = kIsPlain ? -INFINITY : -1e30F;
 
   __device__ static int first_column() { return index_in_quad() * kOctet; }
 
@@ -88,13 +92,17 @@ class RunningQueries {
   __device__ __forceinline__ NarrowOctet weigh(int q, const float (&scores)[kKeyTiles][4],
                                                int first) {
     constexpr float kLog2OfE = 1.442695041F;
-    const float scale = kLog2OfE * rsqrtf(static_cast<float>(state_.head_dim));
+    const float scale = kLog2OfE * state_.scale;
+    const float cap = kLog2OfE * state_.cap;
     const int last_seen = row_[q].position - first - first_column();
     Octet shares;
     float top = top_[q];
 #pragma unroll
     for (int i = 0; i < kOctet; ++i) {
-      shares.at[i] = i <= last_seen ? scores[i / 2][2 * q + i % 2] * scale : -INFINITY;
+      float score = scores[i / 2][2 * q + i % 2] * scale;
+      if (!kIsPlain && cap > 0) score = cap * tanhf(__fdividef(score, cap));
+      const bool is_too_old = !kIsPlain && state_.window > 0 && last_seen - i >= state_.window;
+      shares.at[i] = i <= last_seen && !is_too_old ? score : -INFINITY;
       top = fmaxf(top, shares.at[i]);
     }
     top = reduce_lanes<4>(top, Max());
@@ -136,13 +144,13 @@ class RunningQueries {
   int query_[2];
   Row row_[2];
   NarrowOctet queries_[kDimTiles][2];
-  float top_[2] = {-INFINITY, -INFINITY};  // the highest score; the two below are relative to it
-  float total_[2] = {};                    // of this lane's keys alone
+  float top_[2] = {kNoScore, kNoScore};  // the highest score; the two below are relative to it
+  float total_[2] = {};                  // of this lane's keys alone
   float mixed_[kDims / 8][4] = {};
 };
 
 // A warp for each task and key-value head. The grid's y is the slice of a head wider than kDims.
-template <int kDims>
+template <int kDims, bool kIsPlain>
 __global__ void __launch_bounds__(kLoneThreads, 2)
     attend_kernel(AttentionState state, const AttentionTask* tasks, const PageId* pages) {
   const int kv_head = block_x() % state.kv_heads;
@@ -155,7 +163,7 @@ __global__ void __launch_bounds__(kLoneThreads, 2)
     return page;
   };
   const Bfloat16* next = fetch_page(task.first_key);
-  RunningQueries<kDims> running(state, task, kv_head);
+  RunningQueries<kDims, kIsPlain> running(state, task, kv_head);
   await_earlier_kernels();
 
   running.read_queries(0);
@@ -167,7 +175,8 @@ __global__ void __launch_bounds__(kLoneThreads, 2)
   running.write(task.part);
 }
 
-// kCount neighbours in one head. The parts count by their shares of the whole softmax.
+// kCount neighbours in one head. The parts count by their shares of the whole softmax. The first
+// has the row's own key, so its total is never 0.
 template <int kCount>
 __device__ Chunk<float, kCount> merged(const AttentionState& state, const Row& row, int column) {
   Chunk<float, kCount> mixed{};
@@ -192,12 +201,12 @@ __device__ Chunk<float, kCount> merged(const AttentionState& state, const Row& r
   return mixed;
 }
 
-template <int kHeld>
+template <int kHeld, bool kIsGated>
 __global__ void __launch_bounds__(kMostThreads)
-    merge_parts_kernel(AttentionState state, PackedRows out) {
+    merge_parts_kernel(AttentionState state, Product qkv, PackedRows out) {
   const Row row = state.rows[block_x()];
   await_earlier_kernels();
-  HeldRow<kHeld>(out.width, [&](int column) {
+  HeldRow<kHeld> mixed(out.width, [&](int column) {
     if (state.head_dim % kOctet == 0) return merged<kOctet>(state, row, column);
     Octet values;
 #pragma unroll
@@ -205,26 +214,48 @@ __global__ void __launch_bounds__(kMostThreads)
       values.at[i] = merged<1>(state, row, column + i < out.width ? column + i : 0).at[0];
     }
     return values;
-  }).pack(out, block_x());
+  });
+  if constexpr (kIsGated) {
+    mixed.for_octets([&](Octet& values, int column) {
+#pragma unroll
+      for (int i = 0; i < kOctet; ++i) {
+        const int own = column + i < out.width ? column + i : 0;
+        const int gate = own + (own / state.head_dim + 1) * state.head_dim;
+        values.at[i] *= sigmoid(output_at(qkv, block_x(), gate));
+      }
+    });
+  }
+  mixed.pack(out, block_x());
+}
+
+template <int kDims>
+void start_attention(const AttentionState& state, const AttentionTask* tasks, int count,
+                     const PageId* pages) {
+  const dim3 grid(count / kLoneWarps * state.kv_heads, state.padded_dim / kDims);
+  if (state.window == 0 && state.cap == 0) {
+    launch<attend_kernel<kDims, true>>(grid, kLoneThreads, state, tasks, pages);
+  } else {
+    launch<attend_kernel<kDims, false>>(grid, kLoneThreads, state, tasks, pages);
+  }
 }
 
 }  // namespace
 
 void attend(const AttentionState& state, const AttentionTask* tasks, int count,
             const PageId* pages) {
-  const int blocks = count / kLoneWarps * state.kv_heads;
-  if (constexpr int kWide = 2 * kHeadMultiple; state.padded_dim % kWide == 0) {
-    launch<attend_kernel<kWide>>(dim3(blocks, state.padded_dim / kWide), kLoneThreads, state, tasks,
-                                 pages);
-  } else {
-    launch<attend_kernel<kHeadMultiple>>(dim3(blocks, state.padded_dim / kHeadMultiple),
-                                         kLoneThreads, state, tasks, pages);
-  }
+  constexpr int kWide = 2 * kHeadMultiple;
+  const auto start =
+      state.padded_dim % kWide == 0 ? start_attention<kWide> : start_attention<kHeadMultiple>;
+  start(state, tasks, count, pages);
 }
 
-void merge_parts(const AttentionState& state, const PackedRows& out) {
+void merge_parts(const AttentionState& state, const Product& qkv, const PackedRows& out) {
   with_block_for(out, [&](auto held, int threads) {
-    launch<merge_parts_kernel<held()>>(dim3(state.row_count), threads, state, out);
+    if (state.is_gated) {
+      launch<merge_parts_kernel<held(), true>>(dim3(state.row_count), threads, state, qkv, out);
+    } else {
+      launch<merge_parts_kernel<held(), false>>(dim3(state.row_count), threads, state, qkv, out);
+    }
   });
 }
 

@@ -37,7 +37,8 @@ Card find_card();
 
 // First refuses a GPU on which a miniature of the model disagrees with the reference back end, then
 // reads every weight. Refuses a model that does not fit: as kUnavailable if it would, were the GPU
-// not in use. A step may have up to kStepTokens rows.
+// not in use. A step may have up to kStepTokens rows. The first adapter is checked likewise, while
+// steps wait.
 std::unique_ptr<Backend> make_cuda_backend(const Architecture& architecture,
                                            const WeightReader& weights, const CudaOptions& options);
 

@@ -19,6 +19,8 @@ DeviceMemory device_memory() {
   return memory;
 }
 
+std::string in_megabytes(std::size_t bytes) { return std::to_string(bytes / 1'000'000) + " MB"; }
+
 void* allocate_on_device(std::size_t bytes) {
   void* memory = nullptr;
   require_success(cudaMalloc(&memory, bytes), "allocate memory for the model");

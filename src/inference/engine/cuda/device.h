@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <memory>
 #include <span>
+#include <string>
 #include <vector>
 
 namespace corral::engine::cuda {
@@ -20,6 +21,7 @@ struct DeviceMemory {
   std::size_t total_bytes = 0;
 };
 DeviceMemory device_memory();
+std::string in_megabytes(std::size_t bytes);
 
 // Aligned to 256 bytes. Throws kUnavailable if there is too little left.
 void* allocate_on_device(std::size_t bytes);

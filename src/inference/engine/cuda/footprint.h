@@ -14,6 +14,13 @@ inline constexpr int kPageTokens = 32;
 // What a block's registers can hold of a token's row, and a warp's of a head.
 inline constexpr int kWidestRow = 65536;
 inline constexpr int kWidestHead = 1024;
+// A block has a thread for each expert, and shared memory for each head of a recurrent layer.
+inline constexpr int kMostExperts = 1024;
+inline constexpr int kMostRecurrentHeads = 1024;
+// A few lanes hold a row of a recurrent state, which is as wide as a key, and read it in fours.
+inline constexpr int kWidestRecurrentKey = 256;
+inline constexpr int kRecurrentKeyMultiple = 4;
+inline constexpr int kHighestRank = 512;  // of an adapter
 
 // Ampere was the first, and the engine needs it.
 constexpr bool has_bfloat16(int capability_major) { return capability_major >= 8; }
@@ -28,14 +35,21 @@ constexpr int round_up(int value, int multiple) { return divide_up(value, multip
 
 // The cache pads a head with zeros, to fill attention's tiles.
 inline constexpr int kHeadMultiple = 64;
-inline int padded_head_dim(const Architecture& model) {
-  return round_up(model.head_dim, kHeadMultiple);
+inline int padded_head_dim(const AttentionSpec& attention) {
+  return round_up(attention.head_dim, kHeadMultiple);
 }
+
+// Throws a kInvalid Error that names the cause if the kernels cannot run a model of this shape.
+void require_runnable(const Architecture& model);
 
 // How one matrix is held, in a model whose quantization is `wanted`.
 Quantization quantization_of(const TensorSpec& matrix, Quantization wanted);
 
 std::uint64_t weight_bytes(const Architecture& model, Quantization quantization);
+// Of a token's keys and values: in one layer, and in all.
+std::uint64_t kv_bytes_per_token(const LayerSpec& layer);
+std::uint64_t kv_bytes_per_token(const Architecture& model);
+// With the token's share of the recurrent states.
 std::uint64_t cache_bytes_per_token(const Architecture& model);
 
 // Not all that is free, since an arena runs several models on one GPU.

@@ -1,11 +1,11 @@
 // Replays the kernels of a small step as one CUDA graph, which spares the host from starting each.
 #pragma once
 
-#include <array>
 #include <functional>
 #include <map>
 #include <memory>
 #include <type_traits>
+#include <vector>
 
 #include "inference/engine/cuda/device.h"
 
@@ -14,7 +14,7 @@ namespace corral::engine::cuda {
 class Graphs {
  public:
   // All that the queued work's arguments depend on.
-  using Key = std::array<int, 2>;
+  using Key = std::vector<int>;
 
   // Calls `queue`, or replays what it queued for this key. The first call for a key is never
   // recorded, so it may allocate and load kernels; later ones must only queue work.

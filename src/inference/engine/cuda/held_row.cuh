@@ -35,6 +35,22 @@ class HeldRow {
     return reduce(0, Sum(), measure) / static_cast<float>(width_);
   }
 
+  // Every thread must call it.
+  __device__ void normalize(const NormWeights& norm) {
+    const bool is_centred = norm.bias != nullptr;
+    const float mean = is_centred ? mean_of([](float value) { return value; }) : 0.0F;
+    const float variance = mean_of([&](float value) { return (value - mean) * (value - mean); });
+    const float inverse_spread = rsqrtf(variance + norm.epsilon);
+    for_octets([&](Octet& values, int column) {
+      const auto weights = load<Octet>(norm.weight + column);
+#pragma unroll
+      for (int i = 0; i < kOctet; ++i) {
+        values.at[i] = (values.at[i] - mean) * inverse_spread * weights.at[i];
+      }
+      if (is_centred) add_octet(values, load<Octet>(norm.bias + column));
+    });
+  }
+
   // As bfloat16 or FP8.
   __device__ void pack(const PackedRows& out, int row) const {
     constexpr float kLargestFp8 = 448;
@@ -95,8 +111,8 @@ class HeldRow {
 };
 
 // Calls `start` with the kHeld, as a type, and the threads of a block that can write such rows.
-template <int kHeld = 1, typename Start>
-void with_block_for(const PackedRows& out, Start start) {
+template <int kHeld = 1, typename Rows, typename Start>
+void with_block_for(const Rows& out, Start start) {
   const int threads = round_up(divide_up(out.stride, kHeld * kOctet), kLanes);
   if constexpr (kHeld * kOctet * kMostThreads < kWidestRow) {
     if (threads > kMostThreads) return with_block_for<2 * kHeld>(out, start);

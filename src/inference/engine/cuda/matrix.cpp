@@ -23,18 +23,27 @@ PackedRows rows_from(int first, PackedRows rows) {
   return rows;
 }
 
-// The rows or values that a part takes in its stack. Kernels read a gate and what it gates side by
-// side, so both must start aligned.
-int stacked_size(const TensorSpec& part) {
-  const int size = part.is_vector ? part.cols : part.rows;
-  return part.role == Role::kMlpIn ? round_up(size, kWidthMultiple) : size;
+int stacked_count(const TensorTable& parts) {
+  int count = 0;
+  for (const TensorSpec& part : parts) count += part.is_vector ? part.cols : part.rows;
+  return count;
 }
 
-int stacked_size(const TensorTable& parts) {
-  int size = 0;
-  for (const TensorSpec& part : parts) size += stacked_size(part);
-  return round_up(size, kWidthMultiple);
-}
+// Where the rows or values of some parts go in their stack.
+class Stacking {
+ public:
+  Stacking(int count, int piece) : count_(count), piece_(piece > 0 ? piece : std::max(count, 1)) {}
+
+  [[nodiscard]] int size() const { return place_of(count_); }
+  [[nodiscard]] int place_of(int index) const {
+    return index / piece_ * round_up(piece_, kWidthMultiple) + index % piece_;
+  }
+  [[nodiscard]] int left_in_piece(int index) const { return piece_ - index % piece_; }
+
+ private:
+  int count_;
+  int piece_;
+};
 
 }  // namespace
 
@@ -54,40 +63,52 @@ void RowBuffer::zero() {
   group_scales_.zero();
 }
 
-DeviceArray<float> load_vector(const WeightSource& source, const TensorTable& parts) {
-  DeviceArray<float> stacked(stacked_size(parts));
-  stacked.zero();
-  float* next = stacked.data();
+DeviceArray<float> load_vector(const WeightSource& source, const TensorTable& parts, int piece) {
+  if (parts.empty()) return {};
+  const Stacking stacking(stacked_count(parts), piece);
+  std::vector<float> values(stacking.size());
+  DeviceArray<float> stacked(values.size());
+  int index = 0;
   for (const TensorSpec& part : parts) {
-    source.fill_floats(part, 0, 1, next);
-    next += stacked_size(part);
+    source.fill_floats(part, 0, 1, stacked.data());
+    for (const float value : copy_to_host(stacked.data(), part.size())) {
+      values[stacking.place_of(index++)] = value + part.offset;
+    }
   }
+  copy_to_device<float>(values, stacked.data());
   return stacked;
 }
 
 Matrix::Matrix(const WeightSource& source, const TensorTable& parts, const TensorTable& bias_parts,
-               Quantization wanted)
-    : outputs(stacked_size(parts)), bias(load_vector(source, bias_parts)) {
-  if (parts.empty()) return;
+               Quantization wanted, int piece)
+    : stacked_rows(stacked_count(parts)),
+      bias(load_vector(source, bias_parts, piece)),
+      piece_(piece) {
+  const Stacking stacking(stacked_rows, piece);
+  outputs = stacking.size();
   weights = memory_.shape(quantization_of(parts.front(), wanted), outputs, parts.front().cols);
   memory_.zero();
   DeviceArray<float> staged;
   int filled = 0;
   for (const TensorSpec& part : parts) {
-    for (int first = 0; first < part.rows; first += kRowsPerUpload) {
-      const int rows = std::min(kRowsPerUpload, part.rows - first);
-      const PackedRows to = rows_from(filled + first, weights);
+    for (int first = 0; first < part.rows;) {
+      const int rows =
+          std::min({kRowsPerUpload, part.rows - first, stacking.left_in_piece(filled)});
+      const PackedRows to = rows_from(stacking.place_of(filled), weights);
       if (to.quantization == Quantization::kInt8) {
         source.fill_int8(part, first, rows, static_cast<std::int8_t*>(to.values), to.group_scales);
       } else {
         staged.reserve(static_cast<std::size_t>(rows) * part.cols);
         source.fill_floats(part, first, rows, staged.data());
-        pack_floats(staged.data(), rows, to);
+        pack_floats(staged.data(), part.cols, rows, to);
       }
+      first += rows;
+      filled += rows;
     }
-    filled += stacked_size(part);
   }
 }
+
+int Matrix::place_of(int row) const { return Stacking(stacked_rows, piece_).place_of(row); }
 
 PackedRows Matrix::input(RowBuffer& buffer, int tokens) const {
   const bool is_fp8 = weights.quantization == Quantization::kFp8;

@@ -23,25 +23,33 @@ class RowBuffer {
   DeviceArray<Bfloat16> group_scales_;
 };
 
-// Stacks the vectors in `parts`. Empty if there are none.
-DeviceArray<float> load_vector(const WeightSource& source, const TensorTable& parts);
+// Where these take a `piece`, that many rows or values at a time are padded to kWidthMultiple, so
+// that each piece starts aligned. With 0 only the whole is padded.
+
+// Stacks the vectors in `parts`, with their offsets added. Empty if there are none.
+DeviceArray<float> load_vector(const WeightSource& source, const TensorTable& parts, int piece = 0);
 
 class Matrix {
  public:
   Matrix() = default;
   // Stacks `parts`, quantized as quantization_of says for `wanted`.
   Matrix(const WeightSource& source, const TensorTable& parts, const TensorTable& bias_parts,
-         Quantization wanted);
+         Quantization wanted, int piece = 0);
 
   // Rows for `tokens` tokens, of the kind that this matrix multiplies.
   PackedRows input(RowBuffer& buffer, int tokens) const;
 
+  // The output that one of the parts' stacked rows became.
+  [[nodiscard]] int place_of(int row) const;
+
   PackedRows weights;
+  int stacked_rows = 0;
   int outputs = 0;  // with rows of zeros, up to a multiple of kWidthMultiple
   DeviceArray<float> bias;
 
  private:
   RowBuffer memory_;
+  int piece_ = 0;
 };
 
 class Multiplier {
@@ -51,6 +59,8 @@ class Multiplier {
 
   // The result lasts until the next call, and only while the scales of `in` are left alone.
   Product multiply(const Matrix& matrix, const PackedRows& in, int tokens);
+  // Of the last product. If that was of FP8, they are really bfloat16.
+  [[nodiscard]] float* sums() const { return sums_.data(); }
 
  private:
   Blas blas_;

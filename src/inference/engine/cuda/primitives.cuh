@@ -101,6 +101,13 @@ __device__ inline NarrowOctet narrow(const Octet& values) {
   return pairs;
 }
 
+__device__ inline void add_octet(Octet& sums, const Octet& more, float scale = 1) {
+#pragma unroll
+  for (int i = 0; i < kOctet; ++i) sums.at[i] += scale * more.at[i];
+}
+
+__device__ inline float sigmoid(float x) { return 1 / (1 + expf(-x)); }
+
 // On tensor cores, a warp is eight quads of four lanes.
 __device__ inline int quad_index() { return lane_index() / 4; }
 __device__ inline int index_in_quad() { return lane_index() % 4; }

@@ -1,5 +1,6 @@
 // What happens to a token between the products, with a block for each token.
 #include "inference/engine/cuda/held_row.cuh"
+#include "inference/engine/cuda/product_outputs.cuh"
 
 namespace corral::engine::cuda {
 namespace {
@@ -13,48 +14,57 @@ __device__ float weight_at(const PackedRows& rows, int row, int column) {
          widen(rows.group_scales[at / kInt8Group]);
 }
 
-__device__ void add_octet(Octet& sums, const Octet& more) {
-#pragma unroll
-  for (int i = 0; i < kOctet; ++i) sums.at[i] += more.at[i];
-}
-
-// kIsBareFp8 promises scales and no bias, which leaves no branch to hold back the next read.
-template <bool kIsBareFp8 = false>
-__device__ Octet outputs_from(const Product& product, int token, int first) {
-  const std::size_t at = offset(token, product.stride, first);
-  Octet values;
-  if (kIsBareFp8 || product.token_scales != nullptr) {
-    values = widen(load<NarrowOctet>(static_cast<const Bfloat16*>(product.sums) + at));
-    const auto scales = load<Octet>(product.output_scales + first);
-#pragma unroll
-    for (int i = 0; i < kOctet; ++i) values.at[i] *= product.token_scales[token] * scales.at[i];
-  } else {
-    values = load<Octet>(static_cast<const float*>(product.sums) + at);
-  }
-  if (!kIsBareFp8 && product.bias != nullptr) add_octet(values, load<Octet>(product.bias + first));
-  return values;
-}
-
 __global__ void __launch_bounds__(kMostThreads)
-    embed_kernel(const Row* rows, PackedRows embedding, PackedRows positions, Residual residual) {
+    embed_kernel(const Row* rows, PackedRows embedding, float scale, PackedRows positions,
+                 Residual residual) {
   await_earlier_kernels();
   const Row row = rows[block_x()];
   for (int i = thread_index(); i < residual.stride; i += thread_count()) {
-    float value = weight_at(embedding, row.token, i);
+    float value = scale * weight_at(embedding, row.token, i);
     if (positions.values != nullptr) value += weight_at(positions, row.position, i);
     residual.values[offset(block_x(), residual.stride, i)] = value;
   }
 }
 
-__global__ void __launch_bounds__(kMostThreads)
-    add_product_kernel(Product update, Residual residual) {
+// A warp for each layer of each row.
+__global__ void __launch_bounds__(kLoneThreads)
+    embed_layer_inputs_kernel(const Row* rows, PackedRows embedding, Product projected, int hidden,
+                              NormWeights norm, LayerInputs out) {
+  constexpr float kRootOfHalf = 0.7071067812F;
   await_earlier_kernels();
-  for (int i = thread_index() * kOctet; i < residual.stride; i += thread_count() * kOctet) {
-    float* x = residual.values + offset(block_x(), residual.stride, i);
-    auto values = load<Octet>(x);
-    add_octet(values, outputs_from(update, block_x(), i));
-    store(x, values);
+  const int layer = block_y() * kLoneWarps + warp_index();
+  if (layer >= out.layers) return;
+  const int first = layer * out.width;
+  const auto width = static_cast<float>(out.width);
+  const auto projection = [&](int i) {
+    return output_at(projected, block_x(), first + i) * rsqrtf(static_cast<float>(hidden));
+  };
+  float squares = 0;
+  for (int i = lane_index(); i < out.width; i += kLanes) squares += projection(i) * projection(i);
+  const float inverse_spread = rsqrtf(reduce_lanes(squares, Sum()) / width + norm.epsilon);
+  float* to = out.values + offset(offset(block_x(), out.layers, layer), out.stride);
+  for (int i = lane_index(); i < out.width; i += kLanes) {
+    const float own = weight_at(embedding, rows[block_x()].token, first + i) * sqrtf(width);
+    to[i] = (projection(i) * inverse_spread * norm.weight[i] + own) * kRootOfHalf;
   }
+}
+
+template <int kHeld>
+__global__ void __launch_bounds__(kMostThreads)
+    add_update_kernel(Update update, Residual residual) {
+  await_earlier_kernels();
+  HeldRow<kHeld> row(residual.width,
+                     [&](int column) { return outputs_from(update.product, block_x(), column); });
+  if (update.norm.weight != nullptr) row.normalize(update.norm);
+  const float layer_scale = update.layer_scale != nullptr ? *update.layer_scale : 1.0F;
+  row.for_octets([&](const Octet& values, int column) {
+    float* x = residual.values + offset(block_x(), residual.stride, column);
+    auto sums = load<Octet>(x);
+    add_octet(sums, values, update.scale);
+#pragma unroll
+    for (float& sum : sums.at) sum *= layer_scale;
+    store(x, sums);
+  });
 }
 
 template <int kHeld>
@@ -72,33 +82,34 @@ __global__ void __launch_bounds__(kMostThreads)
       store(x + column, values);
     });
   }
-  const bool is_centred = norm.bias != nullptr;
-  const float mean = is_centred ? row.mean_of([](float value) { return value; }) : 0.0F;
-  const float variance = row.mean_of([&](float value) { return (value - mean) * (value - mean); });
-  const float inverse_spread = rsqrtf(variance + norm.epsilon);
-  row.for_octets([&](Octet& values, int column) {
-    const auto weights = load<Octet>(norm.weight + column);
-#pragma unroll
-    for (int i = 0; i < kOctet; ++i) {
-      values.at[i] = (values.at[i] - mean) * inverse_spread * weights.at[i];
-    }
-    if (is_centred) add_octet(values, load<Octet>(norm.bias + column));
-  });
+  row.normalize(norm);
   row.pack(out, block_x());
 }
 
+__device__ float fast_silu(float x) { return __fdividef(x, 1 + __expf(-x)); }
+
+__device__ float tanh_gelu(float x) {
+  constexpr float kRootOfTwoOverPi = 0.7978845608F;
+  return x * (1 + tanhf(kRootOfTwoOverPi * (x + 0.044715F * x * x * x))) / 2;
+}
+
 template <int kHeld>
-__global__ void __launch_bounds__(kMostThreads) gelu_kernel(Product inner, PackedRows out) {
+__global__ void __launch_bounds__(kMostThreads)
+    activate_kernel(Product gates, Product ups, Activation activation, PackedRows out) {
   await_earlier_kernels();
   HeldRow<kHeld>(out.width, [&](int column) {
-    constexpr float kRootOfTwoOverPi = 0.7978845608F;
-    Octet values = outputs_from(inner, block_x(), column);
+    Octet values = outputs_from(gates, block_x(), column);
 #pragma unroll
-    for (float& x : values.at) x *= (1 + tanhf(kRootOfTwoOverPi * (x + 0.044715F * x * x * x))) / 2;
+    for (float& x : values.at) x = activation == Activation::kGelu ? tanh_gelu(x) : fast_silu(x);
+    if (ups.sums == nullptr) return values;
+    const Octet factors = outputs_from(ups, block_x(), column);
+#pragma unroll
+    for (int i = 0; i < kOctet; ++i) values.at[i] *= factors.at[i];
     return values;
   }).pack(out, block_x());
 }
 
+// What most models have, with fewer branches.
 template <int kHeld, bool kIsBareFp8>
 __global__ void __launch_bounds__(kMostThreads) gate_kernel(Product inner, PackedRows out) {
   await_earlier_kernels();
@@ -106,23 +117,40 @@ __global__ void __launch_bounds__(kMostThreads) gate_kernel(Product inner, Packe
     const Octet gates = outputs_from<kIsBareFp8>(inner, block_x(), column);
     Octet values = outputs_from<kIsBareFp8>(inner, block_x(), inner.stride / 2 + column);
 #pragma unroll
-    for (int i = 0; i < kOctet; ++i) {
-      values.at[i] *= __fdividef(gates.at[i], 1 + __expf(-gates.at[i]));
-    }
+    for (int i = 0; i < kOctet; ++i) values.at[i] *= fast_silu(gates.at[i]);
     return values;
   }).pack(out, block_x());
 }
 
+// The grid's y is a piece of the row.
+__global__ void __launch_bounds__(kMostThreads)
+    scale_and_cap_kernel(float* logits, int stride, float scale, float cap) {
+  await_earlier_kernels();
+  const int column = block_y() * thread_count() + thread_index();
+  if (column >= stride) return;
+  float& logit = logits[offset(block_x(), stride, column)];
+  logit = cap > 0 ? cap * tanhf(logit * scale / cap) : logit * scale;
+}
+
 }  // namespace
 
-void embed(const Row* rows, int count, const PackedRows& embedding, const PackedRows& positions,
-           const Residual& residual) {
-  launch<embed_kernel>(dim3(count), threads_for(residual.stride), rows, embedding, positions,
+void embed(const Row* rows, int count, const PackedRows& embedding, float scale,
+           const PackedRows& positions, const Residual& residual) {
+  launch<embed_kernel>(dim3(count), threads_for(residual.stride), rows, embedding, scale, positions,
                        residual);
 }
 
-void add_product(const Product& update, int count, const Residual& residual) {
-  launch<add_product_kernel>(dim3(count), threads_for(residual.stride / 4), update, residual);
+void embed_layer_inputs(const Row* rows, int count, const PackedRows& embedding,
+                        const Product& projected, int hidden, const NormWeights& norm,
+                        const LayerInputs& out) {
+  launch<embed_layer_inputs_kernel>(dim3(count, divide_up(out.layers, kLoneWarps)), kLoneThreads,
+                                    rows, embedding, projected, hidden, norm, out);
+}
+
+void add_update(const Update& update, int count, const Residual& residual) {
+  with_block_for(residual, [&](auto held, int threads) {
+    launch<add_update_kernel<held()>>(dim3(count), threads, update, residual);
+  });
 }
 
 void normalize(const Product& update, const Residual& residual, const int* picked, int count,
@@ -132,16 +160,31 @@ void normalize(const Product& update, const Residual& residual, const int* picke
   });
 }
 
-void activate(const Product& inner, int count, Family family, const PackedRows& out) {
+void activate(const Product& gates, const Product& ups, int count, Activation activation,
+              const PackedRows& out) {
   with_block_for(out, [&](auto held, int threads) {
-    if (family == Family::kGpt2) {
-      launch<gelu_kernel<held()>>(dim3(count), threads, inner, out);
-    } else if (inner.token_scales != nullptr && inner.bias == nullptr) {
+    launch<activate_kernel<held()>>(dim3(count), threads, gates, ups, activation, out);
+  });
+}
+
+void activate_halves(const Product& inner, int count, Activation activation,
+                     const PackedRows& out) {
+  if (activation != Activation::kSilu) {
+    return activate(inner, columns_from(inner.stride / 2, inner), count, activation, out);
+  }
+  with_block_for(out, [&](auto held, int threads) {
+    if (inner.token_scales != nullptr && inner.bias == nullptr) {
       launch<gate_kernel<held(), true>>(dim3(count), threads, inner, out);
     } else {
       launch<gate_kernel<held(), false>>(dim3(count), threads, inner, out);
     }
   });
+}
+
+void scale_and_cap(float* logits, int stride, int count, float scale, float cap) {
+  const int threads = threads_for(stride);
+  launch<scale_and_cap_kernel>(dim3(count, divide_up(stride, threads)), threads, logits, stride,
+                               scale, cap);
 }
 
 }  // namespace corral::engine::cuda

@@ -16,6 +16,16 @@ struct StepLayout {
   std::vector<AttentionTask> tasks;
 };
 
-StepLayout lay_out(const Step& step, const Architecture& model);
+// All that a layout depends on, of a layer's attention.
+struct AttentionPattern {
+  int group_size = 1;  // the heads that share a key-value head
+  int window = 0;
+
+  bool operator==(const AttentionPattern&) const = default;
+};
+
+// Only the rows' parts and the tasks depend on the pattern. Tasks leave out the pages that a window
+// hides from all their queries.
+StepLayout lay_out(const Step& step, const AttentionPattern& pattern);
 
 }  // namespace corral::engine::cuda

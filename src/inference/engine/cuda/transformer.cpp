@@ -4,7 +4,6 @@
 #include <iterator>
 #include <utility>
 
-#include "inference/engine/cuda/step_layout.h"
 #include "inference/engine/sampler.h"
 
 namespace corral::engine::cuda {
@@ -14,6 +13,15 @@ namespace {
 constexpr int kReadoutsPerPass = 256;
 // A larger step keeps the GPU busy while the host starts its kernels.
 constexpr int kMostGraphRows = 64;
+
+int count_rows(const Step& step) {
+  std::size_t rows = 0;
+  for (const PrefixGroup& group : step.groups) {
+    for (const Segment& segment : group.segments) rows += segment.tokens.size();
+  }
+  if (rows > kStepTokens) throw internal("A step has more tokens than the GPU's buffers hold.");
+  return static_cast<int>(rows);
+}
 
 std::vector<ReadoutResult> read_hidden_states(const PackedRows& states, int count) {
   const std::size_t stride = states.stride;
@@ -29,77 +37,61 @@ std::vector<ReadoutResult> read_hidden_states(const PackedRows& states, int coun
 
 }  // namespace
 
-Transformer::Transformer(const Architecture& model, const WeightSource& source,
-                         Quantization quantization)
-    : model_(model), sampler_(model.generates() ? model.vocab : 0) {
-  const TensorTable table = tensor_table(model);
-  const auto norm = [&](Role role, int layer) {
-    return Norm{load_vector(source, select(table, role, layer, false)),
-                load_vector(source, select(table, role, layer, true))};
-  };
-  const auto matrix = [&](Role role, int layer) {
-    return Matrix(source, select(table, role, layer, false), select(table, role, layer, true),
-                  quantization);
-  };
-  embedding_ = matrix(Role::kEmbedding, 0);
-  positions_ = matrix(Role::kPositions, 0);
-  for (int i = 0; i < model.layers; ++i) layers_.push_back(Layer::load(i, norm, matrix));
-  final_norm_ = norm(Role::kFinalNorm, 0);
-  head_ = matrix(Role::kHead, 0);
-  if (model.family == Family::kLlama) frequencies_.upload(rope_frequencies(model));
+Transformer::Transformer(Architecture model, const WeightSource& source, Quantization quantization)
+    : model_(std::move(model)),
+      attention_(model_),
+      sampler_(model_.generates() ? model_.vocab : 0) {
+  const TensorTable table = tensor_table(model_);
+  for (int layer = kOuter; layer < model_.layer_count(); ++layer) {
+    weights_.emplace_back(model_, table, layer, source, quantization);
+  }
+  if (model_.recurrent_layers() > 0) recurrence_.emplace(model_);
+  if (std::ranges::any_of(model_.layers, &LayerSpec::has_experts)) experts_.emplace(model_);
   reserve_step();
 }
 
 void Transformer::reserve_step() {
   const std::size_t rows = kStepTokens;
-  const std::size_t part_heads = std::size_t{kStepParts} * model_.heads;
-  rows_.reserve(rows);
-  residual_.reserve(rows * residual().stride);
-  if (frequencies_.data() != nullptr) turns_.reserve(rows * model_.head_dim / 2);
-  queries_.reserve(rows * model_.heads * padded_head_dim(model_));
-  partials_.reserve(part_heads * padded_head_dim(model_));
-  log_totals_.reserve(part_heads);
-  const Layer& layer = layers_.front();
-  for (const Matrix* matrix : {&layer.qkv, &layer.attention_out, &layer.mlp_in, &layer.mlp_out}) {
-    multiplier_.reserve(*matrix, kStepTokens);
-  }
+  const int stride = round_up(model_.hidden, kWidthMultiple);
+  residual_ = {residual_values_.reserve(rows * stride), model_.hidden, stride};
+  const int input_stride = round_up(model_.layer_input_width, kWidthMultiple);
+  layer_inputs_ = {layer_input_values_.reserve(rows * model_.layer_count() * input_stride),
+                   model_.layer_count(), model_.layer_input_width, input_stride};
   if (!model_.headless) multiplier_.reserve(head(), kReadoutsPerPass);
   normalized_.shape(Quantization::kNone, kReadoutsPerPass, model_.hidden);
-  layer.qkv.input(normalized_, kStepTokens);
-  layer.attention_out.input(inner_, kStepTokens);
-  layer.mlp_out.input(inner_, kStepTokens);
+
+  const auto reserve = [&](RowBuffer& input, std::initializer_list<Role> roles) {
+    for (const Weights& weights : weights_) {
+      for (const Role role : roles) {
+        multiplier_.reserve(weights.matrix(role), kStepTokens);
+        weights.matrix(role).input(input, kStepTokens);
+      }
+    }
+  };
+  using enum Role;
+  reserve(normalized_, {kLayerProjection, kQkv, kRecurrentIn, kMlpIn, kLayerInputGate});
+  reserve(inner_, {kAttentionOut, kRecurrentOut, kMlpOut, kLayerInputOut});
+  reserve(routed_, {kRouter});
 }
 
-NormWeights Transformer::weights_of(const Norm& norm) const {
-  return {norm.weight.data(), norm.bias.data(), model_.norm_epsilon};
+const Matrix& Transformer::head() const {
+  return weights_of(kOuter).matrix(model_.tied_head ? Role::kEmbedding : Role::kHead);
 }
 
-Residual Transformer::residual() const { return {residual_.data(), embedding_.weights.stride}; }
-
-std::vector<ReadoutResult> Transformer::run(const Step& step, Bfloat16* cache) {
-  const StepLayout layout = lay_out(step, model_);
-  const auto rows = static_cast<int>(layout.rows.size());
-  if (rows == 0) return {};
-  if (rows > kStepTokens) throw internal("A step has more tokens than the GPU's buffers hold.");
-  const std::pair lists(pages_.data(), tasks_.data());
-  if (lists != std::pair(pages_.upload(layout.pages), tasks_.upload(layout.tasks))) graphs_.clear();
-  const AttentionState state{
-      .heads = model_.heads,
-      .kv_heads = model_.kv_heads,
-      .head_dim = model_.head_dim,
-      .padded_dim = padded_head_dim(model_),
-      .rows = rows_.upload(layout.rows),
-      .row_count = rows,
-      .cache = cache,
-      .page_stride = cache_bytes_per_token(model_) * kPageTokens / sizeof(Bfloat16),
-      .queries = queries_.data(),
-      .partials = partials_.data(),
-      .log_totals = log_totals_.data()};
-  const auto tasks = static_cast<int>(layout.tasks.size());
-  if (rows <= kMostGraphRows) {
-    graphs_.run({rows, tasks}, [&] { queue_layers(state, tasks); });
+std::vector<ReadoutResult> Transformer::run(const Step& step, const CacheMemory& cache) {
+  rows_ = count_rows(step);
+  if (rows_ == 0) return {};
+  Graphs::Key key{rows_};
+  if (attention_.begin(step, cache.pages, key)) {
+    graphs_.clear();
+    adapted_graphs_.clear();
+  }
+  if (recurrence_) recurrence_->begin(step, cache.states, key);
+  adapted_.begin(step, key);
+  if (rows_ <= kMostGraphRows) {
+    (adapted_.is_empty() ? graphs_ : adapted_graphs_).run(key, [&] { queue_layers(); });
   } else {
-    queue_layers(state, tasks);
+    queue_layers();
   }
 
   std::vector<ReadoutResult> results;
@@ -112,42 +104,122 @@ std::vector<ReadoutResult> Transformer::run(const Step& step, Bfloat16* cache) {
   return results;
 }
 
-void Transformer::queue_layers(AttentionState state, int tasks) {
-  const int rows = state.row_count;
-  embed(state.rows, rows, embedding_.weights, positions_.weights, residual());
-  if (turns_.data() != nullptr) {
-    make_turns(state.rows, rows, frequencies_.data(), model_.head_dim / 2, turns_.data());
+void Transformer::queue_layers() {
+  const Weights& outer = weights_of(kOuter);
+  pending_ = {};
+  embed(attention_.rows(), rows_, outer.matrix(Role::kEmbedding).weights, model_.embedding_scale,
+        outer.matrix(Role::kPositions).weights, residual_);
+  attention_.queue_turns();
+  const bool has_inputs = model_.layer_input_width > 0;
+  if (has_inputs) {
+    embed_layer_inputs(attention_.rows(), rows_, outer.matrix(Role::kLayerEmbedding).weights,
+                       project(outer.matrix(Role::kLayerProjection)), model_.hidden,
+                       outer.norm(Role::kLayerProjectionNorm), layer_inputs_);
   }
-  Product update;
-  for (const Layer& layer : layers_) {
-    update = mlp_of(layer, attention_of(layer, update, state, tasks), rows);
-    state.cache += state.page_stride / layers_.size();
+  for (int layer = 0; layer < model_.layer_count(); ++layer) {
+    const Weights& weights = weights_of(layer);
+    const float* layer_scale = weights.vector(Role::kLayerScale);
+    add({mix_tokens(layer), weights.norm(Role::kPostAttentionNorm), model_.residual_scale});
+    add({feed_forward(layer), weights.norm(Role::kPostMlpNorm), model_.residual_scale,
+         has_inputs ? nullptr : layer_scale});
+    if (has_inputs)
+      add({read_layer_input(layer), weights.norm(Role::kLayerInputNorm), 1, layer_scale});
   }
-  add_product(update, rows, residual());
+  add_pending();
 }
 
-Product Transformer::project(const Product& update, const Norm& norm, const Matrix& matrix,
-                             int rows) {
-  const PackedRows in = matrix.input(normalized_, rows);
-  normalize(update, residual(), nullptr, rows, weights_of(norm), in);
-  return multiplier_.multiply(matrix, in, rows);
+Product Transformer::mix_tokens(int layer) {
+  const Weights& weights = weights_of(layer);
+  const bool attends = model_.layers[layer].attention.has_value();
+  const Product projected = project_adapted(weights.norm(Role::kAttentionNorm), layer,
+                                            attends ? Role::kQkv : Role::kRecurrentIn);
+  const Role out = attends ? Role::kAttentionOut : Role::kRecurrentOut;
+  const PackedRows mixed = weights.matrix(out).input(inner_, rows_);
+  if (attends) {
+    attention_.queue(layer, weights, projected, mixed);
+  } else {
+    recurrence_->queue(layer, weights, projected, mixed);
+  }
+  return multiply_adapted(layer, out, mixed);
 }
 
-Product Transformer::attention_of(const Layer& layer, const Product& update,
-                                  const AttentionState& state, int tasks) {
-  const int rows = state.row_count;
-  store_heads(project(update, layer.attention_norm, layer.qkv, rows),
-              {turns_.data(), weights_of(layer.query_norm), weights_of(layer.key_norm)}, state);
-  attend(state, tasks_.data(), tasks, pages_.data());
-  const PackedRows attended = layer.attention_out.input(inner_, rows);
-  merge_parts(state, attended);
-  return multiplier_.multiply(layer.attention_out, attended, rows);
+Product Transformer::feed_forward(int layer) {
+  const Weights& weights = weights_of(layer);
+  if (!model_.layers[layer].has_experts) return mlp_of(layer);
+  const Matrix& router = weights.matrix(Role::kRouter);
+  const PackedRows in = router.input(routed_, rows_);
+  const bool own_norms = model_.experts.own_norms;
+  read_residual(weights.norm(own_norms ? Role::kRouterNorm : Role::kMlpNorm), in);
+  experts_->route(weights, multiplier_.multiply(router, in, rows_), rows_);
+  if (own_norms) read_residual(weights.norm(Role::kExpertsNorm), in);
+  experts_->multiply(weights, in);
+  if (model_.layers[layer].mlp_width == 0) return experts_->mix(weights, {});
+  if (own_norms && model_.experts.gates_mlp) read_residual(weights.norm(Role::kMlpNorm), in);
+  return experts_->mix(weights, {mlp_of(layer), weights.norm(Role::kMlpOutNorm),
+                                 weights.matrix(Role::kMlpGate).weights, in});
 }
 
-Product Transformer::mlp_of(const Layer& layer, const Product& update, int rows) {
-  const PackedRows activated = layer.mlp_out.input(inner_, rows);
-  activate(project(update, layer.mlp_norm, layer.mlp_in, rows), rows, model_.family, activated);
-  return multiplier_.multiply(layer.mlp_out, activated, rows);
+Product Transformer::mlp_of(int layer) {
+  const Weights& weights = weights_of(layer);
+  const Product inner = project_adapted(weights.norm(Role::kMlpNorm), layer, Role::kMlpIn);
+  const PackedRows activated = weights.matrix(Role::kMlpOut).input(inner_, rows_);
+  if (model_.gated_mlp) {
+    activate_halves(inner, rows_, model_.activation, activated);
+  } else {
+    activate(inner, {}, rows_, model_.activation, activated);
+  }
+  return multiply_adapted(layer, Role::kMlpOut, activated);
+}
+
+Product Transformer::read_layer_input(int layer) {
+  const Weights& weights = weights_of(layer);
+  const Matrix& out = weights.matrix(Role::kLayerInputOut);
+  const PackedRows activated = out.input(inner_, rows_);
+  const Product own{layer_inputs_.values + std::ptrdiff_t{layer} * layer_inputs_.stride,
+                    layer_inputs_.layers * layer_inputs_.stride};
+  activate(project(weights.matrix(Role::kLayerInputGate)), own, rows_, model_.activation,
+           activated);
+  return multiplier_.multiply(out, activated, rows_);
+}
+
+void Transformer::add(const Update& update) {
+  if (update.norm.weight == nullptr && update.scale == 1 && update.layer_scale == nullptr) {
+    pending_ = update.product;
+  } else {
+    add_update(update, rows_, residual_);
+  }
+}
+
+void Transformer::add_pending() {
+  if (pending_.sums != nullptr) add_update({std::exchange(pending_, {})}, rows_, residual_);
+}
+
+void Transformer::read_residual(const NormWeights& norm, const PackedRows& out) {
+  if (norm.weight != nullptr) {
+    normalize(std::exchange(pending_, {}), residual_, nullptr, rows_, norm, out);
+  } else {
+    add_pending();
+    pack_floats(residual_.values, residual_.stride, rows_, out);
+  }
+}
+
+Product Transformer::project(const Matrix& matrix) {
+  const PackedRows in = matrix.input(normalized_, rows_);
+  read_residual({}, in);
+  return multiplier_.multiply(matrix, in, rows_);
+}
+
+Product Transformer::multiply_adapted(int layer, Role role, const PackedRows& in) {
+  const Matrix& matrix = weights_of(layer).matrix(role);
+  const Product product = multiplier_.multiply(matrix, in, rows_);
+  adapted_.queue(layer, role, matrix, in, multiplier_.sums());
+  return product;
+}
+
+Product Transformer::project_adapted(const NormWeights& norm, int layer, Role role) {
+  const PackedRows in = weights_of(layer).matrix(role).input(normalized_, rows_);
+  read_residual(norm, in);
+  return multiply_adapted(layer, role, in);
 }
 
 std::vector<ReadoutResult> Transformer::read_head(std::span<const Readout> readouts,
@@ -157,12 +229,15 @@ std::vector<ReadoutResult> Transformer::read_head(std::span<const Readout> reado
   std::ranges::transform(readouts, picked.begin(), &Readout::row);
   // A head is never FP8 and has no bias, so its sums are the logits.
   const PackedRows states = normalized_.shape(Quantization::kNone, count, model_.hidden);
-  normalize({}, residual(), picked_.upload(picked), count, weights_of(final_norm_), states);
+  normalize({}, residual_, picked_.upload(picked), count, weights_of(kOuter).norm(Role::kFinalNorm),
+            states);
   if (model_.headless) return read_hidden_states(states, count);
-  const Product logits = multiplier_.multiply(head(), states, count);
-  return sampler_.read_out({static_cast<const float*>(logits.sums), logits.stride,
-                            model_.head_outputs(), sampleable_ids},
-                           readouts);
+  const int stride = multiplier_.multiply(head(), states, count).stride;
+  float* logits = multiplier_.sums();
+  if (model_.generates() && (model_.logit_scale != 1 || model_.logit_cap > 0)) {
+    scale_and_cap(logits, stride, count, model_.logit_scale, model_.logit_cap);
+  }
+  return sampler_.read_out({logits, stride, model_.head_outputs(), sampleable_ids}, readouts);
 }
 
 }  // namespace corral::engine::cuda

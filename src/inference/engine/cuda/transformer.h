@@ -1,62 +1,80 @@
 // A model on the GPU: its weights, the memory that a step works in, and the forward pass.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
+#include "inference/engine/cuda/adapted_rows.h"
+#include "inference/engine/cuda/attention.h"
 #include "inference/engine/cuda/device_sampler.h"
-#include "inference/engine/cuda/graphs.h"
-#include "inference/engine/cuda/matrix.h"
+#include "inference/engine/cuda/experts.h"
+#include "inference/engine/cuda/recurrence.h"
 
 namespace corral::engine::cuda {
+
+struct CacheMemory {
+  Bfloat16* pages = nullptr;
+  float* states = nullptr;
+};
 
 class Transformer {
  public:
   // Takes all that the largest step needs but its lists, so that what is free afterwards can go to
-  // the cache.
-  Transformer(const Architecture& model, const WeightSource& source, Quantization quantization);
+  // the cache, and so that nothing moves that a graph points to.
+  Transformer(Architecture model, const WeightSource& source, Quantization quantization);
+  Transformer(const Transformer&) = delete;
+  Transformer& operator=(const Transformer&) = delete;
 
-  // As Backend::run, but for the copies. The cache is [page][layer], and is the same in every call.
-  std::vector<ReadoutResult> run(const Step& step, Bfloat16* cache);
+  // As Backend::run, but for the copies. The cache is the same in every call.
+  std::vector<ReadoutResult> run(const Step& step, const CacheMemory& cache);
+
+  // These never change, so any thread may read them.
+  [[nodiscard]] std::span<const Weights> layers() const { return std::span(weights_).subspan(1); }
 
  private:
-  struct Norm {
-    DeviceArray<float> weight, bias;
-  };
-  using Layer = LayerOf<Norm, Matrix>;
-
   void reserve_step();
-  [[nodiscard]] NormWeights weights_of(const Norm& norm) const;
-  [[nodiscard]] const Matrix& head() const { return model_.tied_head ? embedding_ : head_; }
+  [[nodiscard]] const Weights& weights_of(int layer) const { return weights_[layer - kOuter]; }
+  [[nodiscard]] const Matrix& head() const;
 
-  [[nodiscard]] Residual residual() const;
+  void queue_layers();
+  // Each gives what its part of a layer adds to the residual, before any norm.
+  Product mix_tokens(int layer);
+  Product feed_forward(int layer);
+  Product mlp_of(int layer);
+  Product read_layer_input(int layer);
 
-  void queue_layers(AttentionState state, int tasks);
-  // Each first adds `update` to the residual, and gives what is to be added next.
-  Product attention_of(const Layer& layer, const Product& update, const AttentionState& state,
-                       int tasks);
-  Product mlp_of(const Layer& layer, const Product& update, int rows);
-  Product project(const Product& update, const Norm& norm, const Matrix& matrix, int rows);
+  // A plain product is left pending, for the next norm to add as it goes over the residual.
+  void add(const Update& update);
+  void add_pending();
+  // Writes the residual to `out`, through the norm if there is one.
+  void read_residual(const NormWeights& norm, const PackedRows& out);
+  Product project(const Matrix& matrix);
+  // These two add the rows' adapters to the product.
+  Product multiply_adapted(int layer, Role role, const PackedRows& in);
+  Product project_adapted(const NormWeights& norm, int layer, Role role);
+
   std::vector<ReadoutResult> read_head(std::span<const Readout> readouts, int sampleable_ids);
 
-  Architecture model_;
-  Matrix embedding_, positions_, head_;
-  std::vector<Layer> layers_;
-  Norm final_norm_;
-  DeviceArray<float> frequencies_;
+  const Architecture model_;
+  std::vector<Weights> weights_;  // the outer ones, then each layer's
 
+  Attention attention_;
+  std::optional<Recurrence> recurrence_;
+  std::optional<Experts> experts_;
+  AdaptedRows adapted_;
   Multiplier multiplier_;
   DeviceSampler sampler_;
-  // A kernel reads the product of one of these, with its scales, while it writes the other.
-  RowBuffer normalized_, inner_;
-  DeviceArray<float> residual_, partials_, log_totals_;
-  DeviceArray<Bfloat16> queries_;
-  DeviceArray<Turn> turns_;
-  DeviceArray<Row> rows_;
-  DeviceArray<PageId> pages_;
-  DeviceArray<AttentionTask> tasks_;
+  // A kernel reads the product of one of the first two, with its scales, while it writes the other.
+  RowBuffer normalized_, inner_, routed_;
+  DeviceArray<float> residual_values_, layer_input_values_;
+  Residual residual_;
+  LayerInputs layer_inputs_;
   DeviceArray<int> picked_;
-  Graphs graphs_;
+  Graphs graphs_, adapted_graphs_;  // apart, so that steps with adapters cannot crowd the rest out
+
+  int rows_ = 0;  // of the step
+  Product pending_;
 };
 
 }  // namespace corral::engine::cuda

@@ -5,35 +5,31 @@
 #include <cstdlib>
 #include <string>
 
+#include "inference/engine/cuda/card_lock.h"
 #include "inference/engine/cuda/transformer.h"
 
 namespace corral::engine::cuda {
 namespace {
 
-// Left free for a step's lists, for graphs, and for the kernels that cuBLASLt loads as it meets new
-// shapes.
-constexpr std::uint64_t kHeadroomBytes = std::uint64_t{1} << 30;
 // A model that leaves less memory than this for its cache does not fit.
 constexpr std::uint64_t kLeastCacheTokens = 4096;
-constexpr std::uint64_t kMostPages = 1 << 22;
 
 class CudaBackend : public Backend {
  public:
-  CudaBackend(const Architecture& model, Transformer transformer, int pages)
-      : Backend(model, {pages, kPageTokens}),
+  CudaBackend(const Architecture& model, std::unique_ptr<Transformer> transformer, CacheShape shape,
+              std::uint64_t spare_bytes)
+      : Backend(model, shape),
         transformer_(std::move(transformer)),
-        page_size_(cache_bytes_per_token(model) * kPageTokens / sizeof(Bfloat16)),
-        cache_(pages * page_size_) {}
+        page_size_(kv_bytes_per_token(model) * kPageTokens / sizeof(Bfloat16)),
+        pages_(shape.pages * page_size_),
+        states_(shape.states * Recurrence::state_stride(model)),
+        spare_bytes_(spare_bytes) {}
 
   std::vector<ReadoutResult> run(const Step& step) override {
+    const CardLock lock;
     try {
-      for (const PageCopy& copy : step.copies) {
-        require_success(
-            cudaMemcpyAsync(page(copy.to), page(copy.from), page_size_ * sizeof(Bfloat16),
-                            cudaMemcpyDeviceToDevice, cudaStreamPerThread),
-            "copy a page");
-      }
-      return transformer_.run(step, cache_.data());
+      for (const PageCopy& copy : step.copies) copy_page(copy);
+      return transformer_->run(step, {pages_.data(), states_.data()});
     } catch (const Error& error) {
       // After a fault in a kernel CUDA fails every call of the process, so only a restart helps.
       if (cudaDeviceSynchronize() == cudaSuccess) throw;
@@ -42,15 +38,26 @@ class CudaBackend : public Backend {
     }
   }
 
+  [[nodiscard]] std::unique_ptr<Adapter> load_adapter(
+      std::span<const LowRankChange> changes) const override {
+    return std::make_unique<DeviceAdapter>(transformer_->layers(), changes, spare_bytes_);
+  }
+
  private:
-  [[nodiscard]] Bfloat16* page(PageId id) const { return cache_.data() + id * page_size_; }
+  void copy_page(const PageCopy& copy) const {
+    if (page_size_ == 0) return;  // every layer is recurrent
+    const auto page = [&](PageId id) { return pages_.data() + id * page_size_; };
+    require_success(cudaMemcpyAsync(page(copy.to), page(copy.from), page_size_ * sizeof(Bfloat16),
+                                    cudaMemcpyDeviceToDevice, cudaStreamPerThread),
+                    "copy a page");
+  }
 
-  Transformer transformer_;
+  std::unique_ptr<Transformer> transformer_;
   std::size_t page_size_;  // in elements
-  DeviceArray<Bfloat16> cache_;
+  DeviceArray<Bfloat16> pages_;
+  DeviceArray<float> states_;
+  std::uint64_t spare_bytes_;  // that adapters leave free
 };
-
-std::string in_megabytes(std::uint64_t bytes) { return std::to_string(bytes / 1'000'000) + " MB"; }
 
 // `before` is the memory as it was before anything was loaded.
 void require_room(const Card& card, const DeviceMemory& before, std::uint64_t needed_bytes) {
@@ -68,35 +75,33 @@ void require_room(const Card& card, const DeviceMemory& before, std::uint64_t ne
 
 std::unique_ptr<Backend> make_unchecked_backend(const Architecture& architecture,
                                                 const WeightSource& weights,
-                                                const CudaOptions& options) {
+                                                const CudaOptions& options,
+                                                std::uint64_t headroom_bytes) {
+  require_runnable(architecture);
   const Card card = find_card();
   if (options.quantization == Quantization::kFp8 && !card.has_fp8) {
     throw invalid("The " + card.name + " has no FP8, which came with Ada and Hopper; use int8.");
   }
   const std::uint64_t token_bytes = cache_bytes_per_token(architecture);
-  const std::uint64_t page_bytes = token_bytes * kPageTokens;
+  const auto shape_of = [&](std::uint64_t bytes) {
+    return divide_cache(architecture, bytes, kv_bytes_per_token(architecture), kPageTokens);
+  };
   const std::uint64_t limit_bytes =
       options.cache_limit_bytes.value_or(default_cache_bytes(architecture));
-  require_two_pages(limit_bytes, page_bytes);
+  shape_of(limit_bytes);  // so that a limit that is too low is refused before the weights are read
   const std::uint64_t besides_bytes =
-      std::min(limit_bytes, kLeastCacheTokens * token_bytes) + kHeadroomBytes;
+      std::min(limit_bytes, kLeastCacheTokens * token_bytes) + headroom_bytes;
 
   const DeviceMemory before = device_memory();
   require_room(card, before, weight_bytes(architecture, options.quantization) + besides_bytes);
-  if (std::max({architecture.hidden, architecture.intermediate, architecture.query_width()}) >
-          kWidestRow ||
-      architecture.head_dim > kWidestHead) {
-    throw invalid("On a GPU a layer may be " + std::to_string(kWidestRow) + " wide, and a head " +
-                  std::to_string(kWidestHead) + "; use the CPU for this model.");
-  }
-  Transformer transformer(architecture, weights, options.quantization);
+  auto transformer = std::make_unique<Transformer>(architecture, weights, options.quantization);
   require_success(cudaDeviceSynchronize(), "pack the weights");
   const std::uint64_t free_bytes = std::min(device_memory().free_bytes, before.free_bytes);
   require_room(card, before, before.free_bytes - free_bytes + besides_bytes);
 
-  const std::uint64_t cache_bytes = std::min(limit_bytes, free_bytes - kHeadroomBytes);
-  const auto pages = static_cast<int>(std::min(cache_bytes / page_bytes, kMostPages));
-  return std::make_unique<CudaBackend>(architecture, std::move(transformer), pages);
+  const std::uint64_t cache_bytes = std::min(limit_bytes, free_bytes - headroom_bytes);
+  return std::make_unique<CudaBackend>(architecture, std::move(transformer), shape_of(cache_bytes),
+                                       headroom_bytes / 2);
 }
 
 }  // namespace corral::engine::cuda

@@ -1,6 +1,6 @@
 // prompt_driver FOLDER: answers a JSON list of requests on standard input with their prompts in the
 // folder's chat template. A request has OpenAI's `messages`, and may have `chat_template_kwargs`, a
-// `reply` to score, and `max_tokens`.
+// `reply` to score, `max_tokens`, and `export` to be given the exported template too.
 #include <iostream>
 
 #include "base/clock.h"
@@ -41,6 +41,8 @@ Json answer_all(const std::filesystem::path& folder, const Json& requests) {
     const Format format =
         arguments.is_null() ? usual : choose_format(ChatTemplate({.arguments = arguments}), own);
     results.push_back(answer(tokenizer, *prompt_format(format), request));
+    if (request.contains("export"))
+      results.back()["exported"] = std::get<ChatTemplate>(format).exported_source();
   }
   return results;
 }

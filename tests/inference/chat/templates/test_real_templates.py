@@ -103,6 +103,27 @@ def test_any_order_of_roles_keeps_all_text_in_its_place(model):
         assert [one for one in found if one not in expected[:memory]] == expected[memory:], roles
 
 
+def test_the_exported_template_gives_transformers_the_same_prompt_for_any_order_of_roles(model):
+    _, folder, tokenizer = model
+    shapes = ["".join(roles) for n in range(1, 5) for roles in itertools.product("sua", repeat=n)]
+    blanks = [
+        [*chat("suau")[:i], {"role": role, "content": ""}, *chat("u")]
+        for i in range(3)
+        for role in ROLES.values()
+    ]
+    for chats, arguments in (
+        ([*map(chat, shapes), *blanks], None),
+        (ALTERNATING[:2], {"thinking": True}),
+    ):
+        requests = [{"messages": one, "chat_template_kwargs": arguments} for one in chats]
+        [first] = prompts(folder, [requests[0] | {"export": True}])
+        for messages, ours in zip(chats, prompts(folder, requests), strict=True):
+            options = {"chat_template": first["exported"], "add_generation_prompt": True}
+            assert (
+                tokenizer.apply_chat_template(messages, tokenize=False, **options) == ours["text"]
+            ), messages
+
+
 def test_what_a_user_types_makes_no_special_token(model):
     _, folder, tokenizer = model
     special = {i for i, token in tokenizer.added_tokens_decoder.items() if token.special}

@@ -1,5 +1,7 @@
 // One conversation. Each message opens a battle, and the reply that wins is the one kept.
+import { readCard } from "./character-card.js";
 import { bubble, byId, call, element, orBlank } from "./common.js";
+import { formatted } from "./formatting.js";
 
 const characters = JSON.parse(byId("characters").dataset.characters);
 const pickers = [...document.querySelectorAll("#characters [data-name]")];
@@ -25,7 +27,7 @@ function reveal({ winner, models, names, other }) {
     return element("span", winner === name ? "won" : "", `${name.toUpperCase()} was `, link);
   };
   const verdict = { a: "You chose A.", b: "You chose B.", tie: "A tie; going on from A.", both_bad: "Both bad; going on from A." };
-  const passedOver = element("details", "", element("summary", "", "The other reply"), element("q", "", orBlank(other)));
+  const passedOver = element("details", "", element("summary", "", "The other reply"), element("q", "", ...formatted(orBlank(other))));
   return element("div", "reveal", element("span", "", verdict[winner]), side("a"), side("b"), passedOver);
 }
 
@@ -48,7 +50,7 @@ function show(state) {
   byId("session").hidden = !hasBegun;
   byId("tally").textContent = votes ? `${votes} vote${votes > 1 ? "s" : ""}` : "";
   if (state === "voting") {
-    for (const side of ["a", "b"]) byId(`reply-${side}`).textContent = orBlank(chat.battle.replies[side]);
+    for (const side of ["a", "b"]) byId(`reply-${side}`).replaceChildren(...formatted(orBlank(chat.battle.replies[side])));
   }
   if (state !== "waiting") {
     stored("sessionStorage", "chat", chat);
@@ -159,6 +161,23 @@ const author = byId("author").firstElementChild;
 byId("write").addEventListener("click", () => {
   for (const [name, value] of Object.entries(stored("localStorage", "character") ?? {})) author.elements[name].value = value;
   byId("author").showModal();
+});
+byId("card").addEventListener("change", async ({ target }) => {
+  const [file] = target.files;
+  if (!file) return;
+  byId("card-problem").textContent = "";
+  try {
+    const character = Object.entries(await readCard(file));
+    for (const [name, value] of character) {
+      const { maxLength, labels } = author.elements[name];
+      if (value.length <= maxLength) continue;
+      throw new Error(`The card has ${value.length} characters for "${labels[0].textContent}", and the limit is ${maxLength}.`);
+    }
+    for (const [name, value] of character) author.elements[name].value = value;
+  } catch (error) {
+    byId("card-problem").textContent = error.message;
+  }
+  target.value = "";
 });
 byId("cancel").addEventListener("click", () => byId("author").close());
 author.addEventListener("submit", (event) => {

@@ -1,4 +1,5 @@
 // What the pages' scripts share. Text is only ever set as text, never as HTML.
+import { formatMessages, formatted } from "./formatting.js";
 
 export const byId = (id) => document.getElementById(id);
 export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
@@ -13,7 +14,7 @@ export function element(tag, className, ...children) {
 export const orBlank = (reply) => reply || "(no reply)";
 
 export function bubble(isUser, name, text, ...notes) {
-  const parts = [element("b", "", name), element("p", "", orBlank(text)), ...notes];
+  const parts = [element("b", "", name), element("p", "", ...formatted(orBlank(text))), ...notes];
   return element("li", isUser ? "user" : "bot", ...parts);
 }
 
@@ -40,6 +41,7 @@ export async function call(method, url, body, headers = {}) {
 }
 
 const served = new Map([...document.querySelectorAll("[data-live]")].map((part) => [part.id, part.outerHTML]));
+formatMessages(document);
 
 // Replaces the parts marked `data-live` that the server now renders differently. The rest of the
 // page, and any part in which something has been opened for reading, stays as it is.
@@ -52,7 +54,17 @@ export async function refresh() {
     if (!shown || served.get(part.id) === part.outerHTML || shown.querySelector("details[open]")) continue;
     served.set(part.id, part.outerHTML);
     const focused = shown.contains(document.activeElement) && document.activeElement.id;
+    formatMessages(part);
     shown.replaceWith(part);
     if (focused) byId(focused)?.focus();
   }
+}
+
+export function inBase64(blob) {
+  return new Promise((resolve, reject) => {
+    const reader = new FileReader();
+    reader.onload = () => resolve(reader.result.split(",")[1] ?? "");
+    reader.onerror = () => reject(new Error("The file could not be read. If it has changed, pick it again."));
+    reader.readAsDataURL(blob);
+  });
 }

@@ -1,10 +1,6 @@
 // On every page: signing in and out, and the key that starts a search.
 import { byId, call } from "./common.js";
 
-// On a phone the row of pages scrolls.
-const current = document.querySelector(".top nav [aria-current]");
-if (current) current.parentNode.scrollLeft = current.offsetLeft - innerWidth / 2;
-
 byId("sign-out")?.addEventListener("click", async () => {
   await call("POST", "/ui/session", {});
   location.reload();

@@ -40,24 +40,32 @@ async function update() {
   if (serves(status()) && !serves(firstStatus) && !isLeaving) location.reload();
 }
 
-// The server refuses to delete a last copy, and says why before it says how to force that.
-async function send(command) {
+// The server says why it refuses before it says how to force it, which starts with these words.
+const forcible = {
+  teardown: [" To delete the files anyway", "Delete the files anyway? They may be lost for good."],
+  promote: [" To promote it anyway", "Promote it anyway?"],
+};
+
+async function send(command, body) {
   try {
-    await call("POST", `/models/${id}/${command}`, {});
+    await call("POST", `/models/${id}/${command}`, body);
   } catch (error) {
-    const [cause, remedy] = error.message.split(" To delete the files anyway");
-    if (!remedy || !confirm(`${cause}\n\nDelete the files anyway? They may be lost for good.`)) throw error;
-    await call("POST", `/models/${id}/${command}?force=true`, {});
+    const [words, question] = forcible[command] ?? [];
+    const [cause, remedy] = error.message.split(words);
+    if (!remedy || !confirm(`${cause}\n\n${question}`)) throw error;
+    await call("POST", `/models/${id}/${command}?force=true`, body);
   }
 }
 
 document.addEventListener("click", async ({ target }) => {
-  const { command, confirm: question } = target.dataset;
+  const { command, confirm: question, prompt: request } = target.dataset;
   if (!command || target.ariaBusy || (question && !confirm(question))) return;
+  const note = request && prompt(request);
+  if (note === null) return;
   target.ariaBusy = "true";
   byId("problem").textContent = "";
   try {
-    await send(command);
+    await send(command, { note });
     await refresh();
   } catch (error) {
     byId("problem").textContent = error.message;

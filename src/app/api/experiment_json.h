@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+
+#include "arena/experiments/experiment.h"
+#include "domain/principal.h"
+#include "domain/settings.h"
+#include "store/database.h"
+
+namespace corral::api {
+
+// One sentence on how an arm has fared against the control.
+std::string finding_on(const experiments::Experiment& experiment, int number);
+
+Json experiment_json(const experiments::Experiment& experiment);
+// With each arm's `live`, as in its submission's record.
+Json experiment_with_costs(store::Sql& sql, const experiments::Experiment& experiment,
+                           const Principal& admin, const Settings& settings);
+
+}  // namespace corral::api

@@ -1,0 +1,1 @@
+corral_library(events GLUE PUBLIC corral_store)

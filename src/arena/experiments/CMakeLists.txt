@@ -1,0 +1,1 @@
+corral_library(experiments GLUE PUBLIC corral_leaderboard)

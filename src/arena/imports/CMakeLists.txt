@@ -1,0 +1,1 @@
+corral_library(imports GLUE PUBLIC corral_leaderboard)

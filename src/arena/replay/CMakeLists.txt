@@ -1,0 +1,1 @@
+corral_library(replay GLUE PUBLIC corral_pipeline corral_rating)

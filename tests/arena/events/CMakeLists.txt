@@ -1,0 +1,1 @@
+corral_test(events USES corral_events)

@@ -1,0 +1,1 @@
+corral_test(imports USES corral_imports)

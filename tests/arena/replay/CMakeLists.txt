@@ -1,0 +1,1 @@
+corral_test(replay USES corral_replay)

@@ -1,0 +1,1 @@
+corral_test(runtime USES corral_runtime)
