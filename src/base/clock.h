@@ -6,6 +6,10 @@
 
 namespace corral {
 
+inline constexpr std::int64_t kHourMs = 3'600'000;
+inline constexpr std::int64_t kDayMs = 24 * kHourMs;
+inline constexpr std::int64_t kWeekMs = 7 * kDayMs;
+
 // Wall-clock time is stored and passed as milliseconds since the Unix epoch.
 std::int64_t now_ms();
 

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <ctime>
 
+#include "base/clock.h"
 #include "base/error.h"
 
 namespace corral {
@@ -33,7 +34,6 @@ std::int64_t parse_iso_time(const std::string& text, const std::string& field) {
 }
 
 std::int64_t parse_end_time(const std::string& text, const std::string& field) {
-  constexpr std::int64_t kDayMs = 86'400'000;
   return parse_iso_time(text, field) + (text.find(':') == std::string::npos ? kDayMs : 0);
 }
 

@@ -46,6 +46,8 @@ struct Weights {
   [[nodiscard]] bool is_adapter() const { return model.adapter_rank > 0 && !source.base.empty(); }
   // An adapter's base. It keeps the rank, on which a platform's worker may depend.
   [[nodiscard]] Weights base() const;
+  // The whole model that a worker loads for it: an adapter's base, or else itself.
+  [[nodiscard]] Weights whole_model() const { return is_adapter() ? base() : *this; }
   // An adapter merged into its base, with no artifact id yet.
   [[nodiscard]] Weights merged() const;
   // Itself, then an adapter's base.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/clock.h"
 #include "domain/conversation.h"
 #include "store/sql.h"
 
@@ -63,7 +64,6 @@ void erase_behaviour_of(Sql& sql, const std::string& voter) {
 }
 
 Expiry expire_behaviour(Sql& sql, std::int64_t cutoff_ms, std::int64_t now_ms, std::int64_t limit) {
-  constexpr std::int64_t kWeekMs = 604'800'000;
   const auto delete_before = [&](const std::string& table, std::int64_t time_ms) {
     return std::ssize(sql.query("DELETE FROM " + table +
                                     " WHERE sequence IN (SELECT sequence FROM " + table +

@@ -1,5 +1,6 @@
 #include "store/experiments.h"
 
+#include "base/clock.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "store/sql.h"
@@ -134,7 +135,6 @@ std::map<std::string, std::int64_t> erased_users(Sql& sql) {
 }
 
 void delete_experiment_user(Sql& sql, const std::string& voter, std::int64_t now_ms) {
-  constexpr std::int64_t kHourMs = 3'600'000;
   sql.query("DELETE FROM erased_users WHERE erased_ms < ? OR voter = ?", {now_ms - kHourMs, voter});
   sql.query("INSERT INTO erased_users VALUES (?, ?)", {voter, now_ms});
   for (const std::string table : {"experiment_users", "signals"}) {

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "base/clock.h"
 #include "domain/battle.h"
 #include "store/erasure.h"
 
@@ -15,7 +16,7 @@ class Sql;
 // For one address. Transcripts count at their whole size, however much of them is shared.
 inline constexpr std::size_t kMaxUnvotedBattles = 200;
 inline constexpr std::size_t kMaxUnvotedBytes = 2'000'000;
-inline constexpr std::int64_t kUnvotedLifetimeMs = 86'400'000;
+inline constexpr std::int64_t kUnvotedLifetimeMs = kDayMs;
 
 // Counts a battle that has just been stored, and drops its address's oldest to make room for it.
 void admit_keyless_battle(Sql& sql, const Battle& battle, std::size_t transcript_bytes);

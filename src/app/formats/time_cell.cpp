@@ -6,13 +6,12 @@
 #include <cstring>
 #include <ctime>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/text.h"
 
 namespace corral::formats {
 namespace {
-
-constexpr std::int64_t kDayMs = 86'400'000;
 
 TimeReadings in_any_order(std::int64_t time_ms) { return {time_ms, time_ms, time_ms}; }
 

@@ -10,6 +10,7 @@
 #include "app/formats/time_cell.h"
 #include "app/formats/vote_layout.h"
 #include "arena/rating/vote_book.h"
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/text.h"
 
@@ -242,10 +243,9 @@ class VoteRowReader {
 
   // Whole seconds, since a spreadsheet drops the rest. A day alone tells few votes apart.
   static void add_time_to_identity(VoteRow& row) {
-    constexpr std::int64_t kDayS = 86'400;
     const std::int64_t time_s = row.time_ms.value() / 1000;
     row.identity += '\n' + std::to_string(time_s);
-    row.is_distinct = row.is_distinct || !row.voter.empty() || time_s % kDayS != 0;
+    row.is_distinct = row.is_distinct || !row.voter.empty() || time_s % (kDayMs / 1000) != 0;
   }
 
   const std::string& name_of(std::string_view cell) {

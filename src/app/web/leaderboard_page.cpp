@@ -7,7 +7,6 @@ namespace {
 
 // Whole days in UTC, so that many visitors share one fit.
 std::optional<Window> days_asked_for(const Visit& visit) {
-  constexpr std::int64_t kDayMs = 86'400'000;
   constexpr std::int64_t kMostDays = 10'000;
   const std::int64_t days = std::min(api::query_count(visit.request, "days"), kMostDays);
   if (days > 0) return Window{.from_ms = (now_ms() / kDayMs + 1 - days) * kDayMs};

@@ -53,7 +53,6 @@ void add_experiment(store::Sql& sql, Json& data) {
 // good.
 void add_waiting(const Visit& visit, const arena::Roster& roster,
                  const std::set<std::string>& judges, Json& decisions) {
-  constexpr std::int64_t kWeekMs = 7 * std::int64_t{86'400'000};
   std::size_t listed = 0;
   for (const Submission& one : std::views::reverse(roster.submissions)) {
     const Lifecycle& life = one.lifecycle;

@@ -19,7 +19,7 @@ namespace {
 constexpr std::int64_t kErasedAtOnce = 200;
 constexpr double kBetweenErasuresS = 0.02;
 constexpr double kErasureIntervalS = 10;
-constexpr std::int64_t kUnusedUploadMs = 3'600'000;
+constexpr std::int64_t kUnusedUploadMs = kHourMs;
 
 }  // namespace
 
@@ -66,14 +66,13 @@ net::Task<> Eraser::purge() {
 }
 
 net::Task<> Eraser::round() {
-  constexpr double kMsADay = 86'400'000;
   bool has_more = false;
   const auto note = [&](const store::Expiry& expiry) {
     if (expiry.erased > 0) owes_purge_ = true;
     if (expiry.has_more) has_more = true;
   };
   const double days = settings_.retention.conversation_days;
-  const std::int64_t cutoff_ms = days > 0 ? now_ms() - std::llround(days * kMsADay) : 0;
+  const std::int64_t cutoff_ms = days > 0 ? now_ms() - std::llround(days * kDayMs) : 0;
   if (lease_.is_held()) {
     const auto expiries = co_await database_.append([&](store::Sql& sql) {
       const std::int64_t now = now_ms();

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/clock.h"
 #include "base/fields.h"
 #include "base/hash.h"
 #include "base/text.h"
@@ -78,14 +79,13 @@ std::vector<Guardrail> read_guardrails(const Json& list, Problems& problems) {
 }
 
 std::int64_t read_time(const Json& given, std::int64_t now_ms) {
-  constexpr double kDayS = 86'400;
   if (!given.is_string() && !given.is_number()) {
     throw invalid("timestamp must be an ISO 8601 time, or seconds since 1970.");
   }
   const double seconds = given.is_number()
                              ? given.get<double>()
                              : static_cast<double>(parse_iso_time(given, "timestamp")) / 1000;
-  if (seconds < 0 || seconds > static_cast<double>(now_ms) / 1000 + kDayS) {
+  if (seconds < 0 || seconds > static_cast<double>(now_ms + kDayMs) / 1000) {
     throw invalid("timestamp is before 1970 or in the future; a number must be in seconds.");
   }
   return std::llround(seconds * 1000);

@@ -2,10 +2,11 @@
 
 #include <algorithm>
 
+#include "base/clock.h"
+
 namespace corral::experiments {
 namespace {
 
-constexpr std::int64_t kDayMs = 86'400'000;
 // Counted in whole days from the user's own first request, which is on day 0.
 constexpr std::array<std::int64_t, 2> kReturnDays{1, 7};
 constexpr std::array kReturnMetrics{"next_day_return", "week_return"};

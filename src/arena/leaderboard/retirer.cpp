@@ -95,7 +95,7 @@ std::optional<Submission> next_to_return(store::Sql& sql, const Standings& stand
   if (unloaded.empty()) return std::nullopt;
   const Occupants occupants = store::read_occupants(sql);
   // A staged model never loses, so it would keep a live one out for ever. It gets an hour.
-  constexpr std::int64_t kStagedStayMs = 3'600'000;
+  constexpr std::int64_t kStagedStayMs = kHourMs;
   const std::set<std::string> needed = store::needed_by_replays(sql);
   Occupants without_staged = occupants;
   std::erase_if(without_staged.active, [&](const Submission& one) {

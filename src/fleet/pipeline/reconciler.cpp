@@ -197,7 +197,7 @@ net::Task<> Reconciler::finish_cleaning_up(const Submission& submission, double 
   if (const Weights* weights = submission.weights()) {
     if (weights->is_adapter() && !workers_.exists(platforms::worker_id(*weights)))
       lines.emplace_back("The adapter is unloaded.");
-    lines.emplace_back(workers_.exists(platforms::worker_id(weights->with_base().back()))
+    lines.emplace_back(workers_.exists(platforms::worker_id(weights->whole_model()))
                            ? "The worker stays up for other submissions."
                            : "The worker is stopped.");
   }

@@ -114,7 +114,7 @@ net::Task<bool> may_be_stored(artifacts::Catalog& catalog, std::string id) {
 }
 
 void keep_files(store::Sql& sql, Submission& submission, const Risk& risk) {
-  constexpr std::int64_t kCheckAgainMs = 3'600'000;
+  constexpr std::int64_t kCheckAgainMs = kHourMs;
   Lifecycle& life = submission.lifecycle;
   const bool is_gone = risk.kind == Risk::Kind::kSourceGone;
   life.teardown_due_ms = is_gone ? kNeverDue : now_ms() + kCheckAgainMs;

@@ -8,7 +8,7 @@ namespace corral::serving {
 
 Traffic& Machines::of(const Submission& submission) {
   const Weights* weights = submission.weights();
-  return of(weights ? platforms::worker_id(weights->with_base().back()) : submission.platform());
+  return of(weights ? platforms::worker_id(weights->whole_model()) : submission.platform());
 }
 
 net::Guard Traffic::enter() {

@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "base/clock.h"
+
 namespace corral::serving {
 
 struct VersionSighting {
@@ -18,7 +20,7 @@ struct VersionSighting {
 class VersionWatch {
  public:
   // A version that is stored is due again only after this long.
-  static constexpr std::int64_t kRefreshMs = 3'600'000;
+  static constexpr std::int64_t kRefreshMs = kHourMs;
 
   // An answer in a battle is `held_for` its contestant, which may be a blend. It is not due until
   // that is released, since a record that changed at once would show who is in the battle.

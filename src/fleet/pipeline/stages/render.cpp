@@ -65,7 +65,7 @@ net::Task<> describe_service(Deployment& deployment) {
   }
 
   const fs::path files =
-      co_await deployment.deployer.catalog.small_files(weights->with_base().back().artifact_id);
+      co_await deployment.deployer.catalog.small_files(weights->whole_model().artifact_id);
   const Json manifest = read_json(files / artifacts::kManifestFile);
   co_await writer.write([&](store::Sql& sql, Submission& stored) {
     if (manifest.contains("parameters"))
