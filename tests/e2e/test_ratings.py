@@ -104,6 +104,13 @@ def test_compare_is_undecided_until_the_votes_decide(server, endpoint):
     text = server.corral("compare", "poor_v1").stdout
     assert "poor_v1 is worse" in text and "Family-friendly score" in text
     assert server.get("/compare?a=champion&b=poor_v1")["verdict"] == "better"
+    poor = server.get("/models/poor_v1")
+    for label, *fields in (
+        ("Rating (95% interval)", "celo_rating", "rating_lower", "rating_upper"),
+        ("Controlled for style", "controlled_rating", "controlled_lower", "controlled_upper"),
+    ):
+        figures = "{:.0f} ({:.0f} to {:.0f})".format(*(poor[field] for field in fields))
+        assert f"{label} {figures}" in " ".join(text.split())
 
 
 def test_a_lone_tester_sees_their_own_result_and_a_colleague_does_not_undo_it(server, endpoint):

@@ -75,9 +75,19 @@ std::string figures_table(const Json& result) {
   };
   std::vector<std::vector<std::string>> rows{
       {"", cell(result["a"]["display_name"]), cell(result["b"]["display_name"])}};
-  for (const Line& line : {Line{"Rating", "celo_rating", 0},
-                           {"Controlled for style", "controlled_rating", 0},
-                           {"Battles", "num_battles", 0},
+  const auto add_rating = [&](const char* label, const char* field, const std::string& prefix) {
+    std::vector<std::string>& row = rows.emplace_back(1, label);
+    for (const Json* side : {&result["a"], &result["b"]}) {
+      const auto points = [side](const std::string& name) { return fixed(side->at(name), 0); };
+      row.push_back(side->at(field).is_null()
+                        ? "not measured"
+                        : concat(points(field), " (", points(prefix + "_lower"), " to ",
+                                 points(prefix + "_upper"), ")"));
+    }
+  };
+  add_rating("Rating (95% interval)", "celo_rating", "rating");
+  add_rating("Controlled for style", "controlled_rating", "controlled");
+  for (const Line& line : {Line{"Battles", "num_battles", 0},
                            {"Voters", "num_voters", 0},
                            {"Failed to answer", "num_failures", 0},
                            {"Family-friendly score", "family_friendly_score", 3},

@@ -12,8 +12,8 @@ namespace {
 
 constexpr double kMostTicks = 8;
 constexpr double kMostTimeTicks = 5;
-constexpr double kMsInMinute = 60'000;
-constexpr double kMsInDay = 1440 * kMsInMinute;
+constexpr double kMostTicksWithSeconds = 3;  // more of these longer labels overlap on a phone
+constexpr double kMinuteMs = 60'000;
 
 class Scale {
  public:
@@ -22,7 +22,7 @@ class Scale {
     const auto [least, most] = std::ranges::minmax(values);
     low_ = axis.starts_at_zero ? 0 : least;
     double margin = (most - low_) * (is_time_ ? 0.02 : 0.08);
-    if (margin <= 0) margin = is_time_ ? kMsInMinute : 1;
+    if (margin <= 0) margin = is_time_ ? kMinuteMs : 1;
     if (!axis.starts_at_zero) low_ -= margin;
     high_ = most + margin;
   }
@@ -56,11 +56,15 @@ class Scale {
   }
 
   [[nodiscard]] double time_step() const {
-    const double least = (high_ - low_) / kMostTimeTicks;
-    for (const double seconds : {1, 5, 15, 30, 60, 120, 300, 900, 1800, 3600, 10800, 21600}) {
+    const double span = high_ - low_;
+    for (const double seconds : {1, 5, 15, 30}) {
+      if (1000 * seconds >= span / kMostTicksWithSeconds) return 1000 * seconds;
+    }
+    const double least = span / kMostTimeTicks;
+    for (const double seconds : {60, 120, 300, 900, 1800, 3600, 10800, 21600}) {
       if (1000 * seconds >= least) return 1000 * seconds;
     }
-    return kMsInDay * round_step(std::max(1.0, least / kMsInDay));
+    return kDayMs * round_step(std::max(1.0, least / kDayMs));
   }
 
   [[nodiscard]] std::string tick_text(double value, double step) const {
@@ -69,7 +73,7 @@ class Scale {
     if (!is_time_)
       return fixed(value, std::max(0, static_cast<int>(-std::floor(std::log10(step)))));
     const std::string time = iso_time(std::llround(value));
-    if (std::fmod(value, kMsInDay) != 0) return time.substr(11, step < kMsInMinute ? 8 : 5);
+    if (std::fmod(value, kDayMs) != 0) return time.substr(11, step < kMinuteMs ? 8 : 5);
     return concat(std::stoi(time.substr(8, 2)), " ", kMonths.at(std::stoi(time.substr(5, 2)) - 1));
   }
 
