@@ -44,8 +44,8 @@ function(optimise_hot_code)
   endif()
   # A real model must still answer. The kernels keep the checks of bounds and arithmetic; under TSan,
   # the code that hands them their work is checked, and their own reads and writes are not.
-  set_source_files_properties(src/inference/engine/cpu/kernels.cpp TARGET_DIRECTORY corral_engine_cpu
-    PROPERTIES COMPILE_OPTIONS
+  set_source_files_properties(src/inference/engine/cpu/kernels.cpp src/inference/engine/cpu/vnni.cpp
+    TARGET_DIRECTORY corral_engine_cpu PROPERTIES COMPILE_OPTIONS
       "-fno-sanitize=thread,alignment,null,object-size,pointer-overflow;--param=asan-stack=0")
   # ASan does not follow the emulation from one fiber's stack to another.
   if(TARGET corral_cuda_emulated)

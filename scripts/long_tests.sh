@@ -4,6 +4,8 @@
 
 : "${root:?}" "${build_dir:?}" "${env_dir:?}"
 
+jobs=${CORRAL_BUILD_JOBS:-$(nproc)}
+in_parallel=(-n"$((jobs < 8 ? jobs : 8))" --dist=worksteal)
 thread_programs=(engine net store)
 thread_tests=(tests/inference/worker tests/e2e/test_{battles,lifecycle,openai,ratings}.py)
 
@@ -91,9 +93,9 @@ run_sanitized() {
   (($# == 0)) || build
   prepare_tests
   export CORRAL_TEST_SANITIZER=$kind
-  "${launcher[@]}" ctest --test-dir "$build_dir" --output-on-failure --no-tests=error \
+  "${launcher[@]}" ctest --test-dir "$build_dir" --output-on-failure --no-tests=error -j "$jobs" \
     -R "^($(IFS='|' && echo "${programs[*]:-.*}"))$" -E builds_alone || status=1
-  (($# == 0)) || "${launcher[@]}" pytest "$@" || status=1
+  (($# == 0)) || "${launcher[@]}" pytest "${in_parallel[@]}" "$@" || status=1
   check_no_reports || status=1
   return $status
 }
@@ -112,8 +114,8 @@ long_thread() {
 long_faults() {
   build
   prepare_tests
-  CORRAL_TEST_LONG=1 pytest tests/faults
-  CORRAL_TEST_LONG=1 CORRAL_TEST_POSTGRES=1 pytest tests/faults/test_kills.py
+  CORRAL_TEST_LONG=1 pytest "${in_parallel[@]}" tests/faults
+  CORRAL_TEST_LONG=1 CORRAL_TEST_POSTGRES=1 pytest "${in_parallel[@]}" tests/faults/test_kills.py
 }
 
 # It stays off PATH, and its packages take several gigabytes.
