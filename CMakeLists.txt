@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(corral VERSION 0.1.0 LANGUAGES CXX)
+project(corral VERSION 0.2.0 LANGUAGES CXX)
 
 include(cmake/corral.cmake)
 include(cmake/sanitize.cmake)

@@ -2,7 +2,7 @@
 # The versions are those of environment.yml.
 package:
   name: corral
-  version: 0.1.0
+  version: 0.2.0
 
 source:
   path: ..
