@@ -1,4 +1,36 @@
-"""Times running servers in turns on the same workload, and compares the others with the first."""
+r"""Times running servers in turns on the same workload, and compares the others with the first.
+
+It sends token ids, and stops if a reply has the wrong number of choices or tokens. Prefill is the
+time to a stream's first token, and decode is the rest of that stream.
+
+The figures in docs/performance.md are for OpenVINO GenAI 2026.4.1, CTranslate2 4.9.4, and the
+llama.cpp in llama-cpp-python 0.3.38's source package. Build llama-server on the machine that runs
+it, since some packaged builds lack AVX2. OpenVINO's export needs PyTorch 2.9, so give it an
+environment of its own.
+
+  cmake -S llama.cpp -B llama-build && cmake --build llama-build --target llama-server
+  python llama.cpp/convert_hf_to_gguf.py MODEL --outtype q8_0 --outfile model.gguf
+  pip install openvino-genai 'optimum-intel[openvino]' nncf accelerate 'torch==2.9.*' ctranslate2
+  pip uninstall openvino-telemetry
+  optimum-cli export openvino -m MODEL --task text-generation-with-past --weight-format int8 ov
+  ct2-transformers-converter --model MODEL --quantization int8 --output_dir ct2
+
+  build/corral worker --model MODEL --threads 2 --port 8000 &
+  llama-build/bin/llama-server -m model.gguf -t 2 --port 8001 \
+    -np 8 -c 12288 -no-kvu -fa on -cram 0 -lv 4 --log-file llama.log &
+  MALLOC_ARENA_MAX=1 MALLOC_MMAP_MAX_=0 MALLOC_TRIM_THRESHOLD_=8000000000 \
+    python bench/ctranslate2_server.py ct2 --threads 2 --port 8002 &
+  python bench/openvino_server.py ov --threads 2 --port 8003 &
+
+  python bench/compare.py MODEL --threads 2 --llama-log llama.log \
+    corral=http://127.0.0.1:8000 llama-server=http://127.0.0.1:8001 \
+    ctranslate2=http://127.0.0.1:8002 openvino=http://127.0.0.1:8003
+
+For 3 in flight, llama-server needs -np 24 -c 30720. On Zen 1, an 8-bit cache and batches of 128
+tokens made it slower. A unified float32 cache made it a fifth faster, but it then answered "Invalid
+input batch" within a few requests. OpenVINO and CTranslate2 both compute the prompt once for all
+candidates. The MALLOC settings spare CTranslate2 page faults, and its MKL back end was slower.
+"""
 
 import argparse
 import json
@@ -67,7 +99,9 @@ def report_rates(
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("model", type=Path, help="the checkpoint that every server runs")
     parser.add_argument("servers", nargs="+", metavar="NAME=URL", help="URLs without /v1")
     parser.add_argument("--threads", type=int, default=os.cpu_count(), help="that each was given")

@@ -1,5 +1,8 @@
 """Measures llama-server as gpu/benchmark.cpp measures the engine: the same shapes and table.
 
+It needs a CUDA build of llama-server, the packages gguf and httpx, and 13 GB of disk for 12b or
+25 GB for 24b, whose weights are random, in Q8_0.
+
 Flags after `--` go to llama-server, and replace those that this program chooses.
 """
 

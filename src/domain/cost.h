@@ -1,4 +1,4 @@
-// What a submission's replies cost. docs/cost.md says what each figure assumes.
+// What a submission's replies cost. docs/monitoring.md says what each figure assumes.
 #pragma once
 
 #include <optional>

@@ -1,4 +1,4 @@
-// What the operator can set. docs/operator.md describes each one.
+// What the operator can set. corral.toml describes each one.
 #pragma once
 
 #include <map>

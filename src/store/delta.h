@@ -1,5 +1,13 @@
-// A conversation written as its differences from an earlier battle, which is called its base.
-// docs/storage.md describes the format.
+// A conversation written as its differences from an earlier battle, which is called its base, so
+// that a sliding window, an edit or a regeneration stores only what is new. This is a stored
+// format:
+//
+//   {"history": [[2, 40], "b", ["Sam", "And then?"]], "memory": [120, "Tuesday", 800]}
+//
+// In the history, [2, 40] is 40 of the base's messages from position 2, "a" or "b" is that reply of
+// the base's, said by the bot, and a sender with a text is a new message. A system message has
+// "system" as a third item. The memory here is the base's first 120 bytes, new text, and its last
+// 800 bytes; prompt, bot_name and user_name are written likewise. An absent field is unchanged.
 #pragma once
 
 #include <cstddef>

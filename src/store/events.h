@@ -1,4 +1,4 @@
-// The feed of what has happened in the arena. docs/events.md describes each type.
+// The feed of what has happened in the arena. docs/monitoring.md describes each type.
 #pragma once
 
 #include <array>

@@ -1,5 +1,10 @@
 // What was said in battles. A transcript is stored as a delta from an earlier one of the same
 // opener and voter, so only this file may delete from the table battle_texts.
+//
+// The base is the newest battle that ended with one of the chat's last eight exchanges, or else the
+// voter's newest. A conversation is stored whole when a delta would be no smaller, or when
+// rebuilding its base would read over eight times its own size. Erasing a battle first rewrites
+// whole any that stays and had it as its base.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,4 @@
-// The JSON routes. docs/api.md and docs/openapi.json describe each. Every group, and every handler
+// The JSON routes. docs/openapi.json describes each. Every group, and every handler
 // in it, is given only the parts that it uses, which must outlive the router.
 #pragma once
 

@@ -32,7 +32,9 @@ def test_every_command_has_examples_that_use_its_own_flags(pages):
 
 def test_the_reference_names_every_command(pages):
     reference = (ROOT / "docs/commands.md").read_text()
-    assert [command for command in pages if f"`{command}" not in reference] == []
+    for command in pages:
+        parent, _, word = command.rpartition(" ")
+        assert f"`{command}" in reference or re.search(rf"`{parent}` with .*`{word}`", reference)
 
 
 @pytest.mark.parametrize(

@@ -55,16 +55,5 @@ TEST(Docs, ListEveryPlatform) {
     EXPECT_NE(api.find('"' + name + '"'), std::string::npos) << name;
 }
 
-TEST(Docs, ListEverySetting) {
-  const std::string guide = read_file(test::source_dir() / "docs/operator.md");
-  const Json tables = settings_json(default_settings());
-  for (const auto& table : tables.items()) {
-    for (const auto& item : table.value().items()) {
-      const std::string row = concat("| `", table.key(), ".", item.key(), "` |");
-      EXPECT_NE(guide.find(row), std::string::npos) << row;
-    }
-  }
-}
-
 }  // namespace
 }  // namespace corral::platforms
