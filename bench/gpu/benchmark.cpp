@@ -115,10 +115,9 @@ void run_benchmark(const Shape& shape, std::string name) {
   const std::vector<Load> loads = sweep(engine, shape.model.vocab, workload);
 
   if (const auto throughput = throughput_within(loads, workload.budget_s)) {
-    std::printf(
-        "Throughput at %g s: %.2f requests a second, %.0f%% of the bfloat16 rate (aim: 55%%)\n",
-        workload.budget_s, *throughput,
-        100 * *throughput * request_flop(shape.model, workload) / flops);
+    std::printf("Throughput at %g s: %.2f requests a second, %.0f%% of the bfloat16 rate\n",
+                workload.budget_s, *throughput,
+                100 * *throughput * request_flop(shape.model, workload) / flops);
   } else {
     std::printf("Throughput at %g s: outside the measured range\n", workload.budget_s);
   }
@@ -126,9 +125,8 @@ void run_benchmark(const Shape& shape, std::string name) {
   read_each_step.tied_head = true;  // of the embedding, a step reads only a few rows
   const double reading_s = static_cast<double>(cuda::weight_bytes(read_each_step, quantization)) *
                            workload.reply_tokens / bytes_per_s;
-  std::printf(
-      "One request alone: %.3f s, %.2f times that of reading the weights once a step (aim: 1.8)\n",
-      loads[0].mean_s, loads[0].mean_s / reading_s);
+  std::printf("One request alone: %.3f s, %.2f times that of reading the weights once a step\n",
+              loads[0].mean_s, loads[0].mean_s / reading_s);
 }
 
 }  // namespace

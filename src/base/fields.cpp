@@ -27,6 +27,11 @@ bool is_integer_within(const Json& value, std::int64_t min, std::int64_t max) {
   return !wrapped && number >= min && number <= max;
 }
 
+bool is_string_list(const Json& value) {
+  return value.is_array() &&
+         std::all_of(value.begin(), value.end(), [](const Json& one) { return one.is_string(); });
+}
+
 Fields::Fields(const Json& object, const std::string& name, Problems& problems)
     : object_(object), prefix_(name.empty() ? "" : name + "."), problems_(&problems) {
   if (!object.is_object() && !object.is_null()) problems.push_back(name + " must be an object.");
@@ -40,10 +45,6 @@ Fields::Fields(const Json& object, const std::string& name, Names names)
 const Json& Fields::take(const std::string& field) {
   known_.push_back(field);
   return member(object_, field);
-}
-
-bool Fields::is_set_to_null(const std::string& field) const {
-  return object_.contains(field) && object_[field].is_null();
 }
 
 Fields Fields::child(const std::string& field) {

@@ -17,6 +17,7 @@ using Problems = std::vector<std::string>;
 void throw_if_any(const Problems& problems);
 
 bool is_integer_within(const Json& value, std::int64_t min, std::int64_t max);
+bool is_string_list(const Json& value);
 
 // The object must outlive this. `name` is what messages call it.
 class Fields {
@@ -32,7 +33,6 @@ class Fields {
   // The field's value, or null.
   const Json& take(const std::string& field);
   bool has(const std::string& field) { return !take(field).is_null(); }
-  [[nodiscard]] bool is_set_to_null(const std::string& field) const;
   // A nested object, which throws at its first fault. An absent one is empty.
   Fields child(const std::string& field);
 

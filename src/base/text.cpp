@@ -56,6 +56,8 @@ std::string fixed(double value, int places) {
   return concat(std::fixed, std::setprecision(places), value);
 }
 
+std::string percent(double share, int places) { return fixed(100 * share, places) + "%"; }
+
 std::string human_bytes(std::uint64_t bytes) {
   constexpr std::array kUnits{"bytes", "kB", "MB", "GB", "TB"};
   auto value = static_cast<double>(bytes);

@@ -35,6 +35,8 @@ inline std::optional<double> parse_double(std::string_view text) {
 
 // With exactly that many decimal places.
 std::string fixed(double value, int places);
+// "61.5%" for 0.615.
+std::string percent(double share, int places = 1);
 
 // "269 MB", in powers of 1,000.
 std::string human_bytes(std::uint64_t bytes);

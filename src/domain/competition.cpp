@@ -36,9 +36,7 @@ Window read_date_range(Fields& parent, const std::string& name, Problems& proble
 std::vector<std::string> read_enrolled_ids(Fields& fields) {
   const Json& ids = fields.take("enrolled_submission_ids");
   if (ids.is_null()) return {};
-  if (ids.is_array() && std::all_of(ids.begin(), ids.end(), std::mem_fn(&Json::is_string))) {
-    return ids.get<std::vector<std::string>>();
-  }
+  if (is_string_list(ids)) return ids;
   fields.refuse("enrolled_submission_ids", "a list of submissions' ids");
   return {};
 }

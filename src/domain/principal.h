@@ -21,6 +21,9 @@ struct Principal {
   bool is_internal = false;
 
   [[nodiscard]] bool is_admin() const { return role == Role::kAdmin; }
+  // What owns its battles and replays. It has the role, so that a developer who has an admin's name
+  // does not have what is theirs.
+  [[nodiscard]] std::string account() const { return name_of(role) + ":" + name; }
 };
 
 using Viewer = std::optional<Principal>;  // nothing for the public

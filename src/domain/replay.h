@@ -89,11 +89,6 @@ struct ReplayState {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ReplayState, needs, step, steps_done, steps, requests, cost,
                                    failure, result)
 
-// The role is part of it, so that a developer who has an admin's name does not have their replays.
-inline std::string replay_account(const Principal& principal) {
-  return name_of(principal.role) + ":" + principal.name;
-}
-
 struct Replay {
   std::string id;
   std::string account;
@@ -105,7 +100,7 @@ struct Replay {
   ReplayState state;
 
   [[nodiscard]] bool is_readable_by(const Principal& principal) const {
-    return principal.is_admin() || account == replay_account(principal);
+    return principal.is_admin() || account == principal.account();
   }
 };
 

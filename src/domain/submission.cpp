@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/text.h"
+
 namespace corral {
 
 std::span<const Submission> Submission::members() const {
@@ -54,6 +56,14 @@ void refuse_if_imported(const Submission& submission) {
   if (!submission.is_imported()) return;
   throw conflict(submission.id +
                  " is only a name that was imported with its votes; to run that model, submit it.");
+}
+
+void check_can_answer_users(const Submission& submission) {
+  const std::string& id = submission.id;
+  if (submission.is_classifier()) throw conflict(id + " is a classifier; it cannot chat.");
+  if (!submission.is_serving())
+    throw conflict(concat(id, " is ", name_of(submission.lifecycle.status), "; deploy it first."));
+  if (submission.spec.is_staged) throw conflict(id + " is staged; release it first.");
 }
 
 Json submission_body_in(const Json& record) {

@@ -117,6 +117,8 @@ Submission known_to(const Principal& principal, Submission submission);
 
 // Throws kConflict for an imported model, which has only its votes.
 void refuse_if_imported(const Submission& submission);
+// Throws kConflict unless it is deployed, released and no classifier.
+void check_can_answer_users(const Submission& submission);
 
 // The fields of a record that a submission's body takes as they are. The reward model's are not
 // among them.

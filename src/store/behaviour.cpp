@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "domain/conversation.h"
 #include "store/sql.h"
+#include "store/votes.h"
 
 namespace corral::store {
 
@@ -47,8 +48,8 @@ std::vector<BehaviourPair> behaviour_pairs_after(Sql& sql, std::int64_t sequence
   std::vector<BehaviourPair> pairs;
   for (const Row& row :
        sql.query("SELECT sequence, voter, source, texts, chosen_model, rejected_model, created_ms"
-                 " FROM behaviour_pairs WHERE sequence > ?"
-                 " AND voter NOT IN (SELECT voter FROM excluded_voters) ORDER BY sequence LIMIT ?",
+                 " FROM behaviour_pairs WHERE sequence > ? AND " +
+                     kVoterCounts + " ORDER BY sequence LIMIT ?",
                  {sequence, limit})) {
     const Json texts = parse_json(row.text(3), "A stored pair");
     pairs.push_back({row.integer(0), row.text(1), row.text(2), parse_conversation(texts),

@@ -96,7 +96,7 @@ Expiry erase_texts_before(Sql& sql, Texts texts, std::int64_t cutoff_ms, std::in
       (of_battles ? erase_due_transcripts : erase_due_feedback)(sql, done_ms, cutoff_ms, limit);
   // A clock that has been set back takes the mark with it.
   if (const std::int64_t to_ms = std::min(batch.done_ms, cutoff_ms); to_ms != done_ms) {
-    sql.query("UPDATE facts SET value = ? WHERE name = ?", {std::to_string(to_ms), mark});
+    set_fact(sql, mark, std::to_string(to_ms));
   }
   return batch.expiry;
 }

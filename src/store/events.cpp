@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "domain/submission.h"
+#include "store/facts.h"
 #include "store/sql.h"
 #include "store/webhooks.h"
 
@@ -66,16 +67,11 @@ std::int64_t last_event_sequence(Sql& sql) {
 }
 
 std::int64_t last_logged_event(Sql& sql) {
-  const auto rows =
-      sql.query("SELECT CAST(value AS BIGINT) FROM facts WHERE name = 'logged_event'");
-  return rows.empty() ? 0 : rows[0].integer(0);
+  return std::stoll(find_fact(sql, "logged_event").value_or("0"));
 }
 
 void mark_events_logged(Sql& sql, std::int64_t sequence) {
-  sql.query(
-      "INSERT INTO facts VALUES ('logged_event', ?)"
-      " ON CONFLICT (name) DO UPDATE SET value = excluded.value",
-      {std::to_string(sequence)});
+  set_fact(sql, "logged_event", std::to_string(sequence));
 }
 
 }  // namespace corral::store

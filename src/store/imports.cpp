@@ -7,11 +7,11 @@
 #include "base/text.h"
 #include "store/sql.h"
 #include "store/tags.h"
+#include "store/votes.h"
 
 namespace corral::store {
 namespace {
 
-constexpr const char* kVoterCounts = "voter NOT IN (SELECT voter FROM excluded_voters)";
 // What `rated_vote_in` reads.
 constexpr const char* kRatedColumns =
     "voter, model_a, model_b, winner, style_length, style_markdown, repeats";

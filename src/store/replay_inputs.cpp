@@ -13,7 +13,8 @@ std::vector<SampledBattle> sample_battles(Sql& sql, const std::string& after_id,
                                         " WHERE winner IN ('a', 'b') AND " +
                                             kIsRated
                                       : "'' FROM battle_texts JOIN battles ON id = battle_id"
-                                        " WHERE voter NOT IN (SELECT voter FROM excluded_voters)";
+                                        " WHERE " +
+                                            kVoterCounts;
   std::vector<SampledBattle> battles;
   for (const Row& row : sql.query(
            "SELECT battle_id, voter, " + from + " AND battle_id > ? ORDER BY battle_id LIMIT ?",

@@ -28,7 +28,7 @@ std::vector<Replay> select_replays(Sql& sql, const std::string& rest,
 std::vector<Replay> select_readable(Sql& sql, const Principal& reader, const std::string& rest,
                                     std::vector<Value> values) {
   if (reader.is_admin()) return select_replays(sql, "1 = 1 " + rest, values);
-  values.insert(values.begin(), replay_account(reader));
+  values.insert(values.begin(), reader.account());
   return select_replays(sql, "account = ? " + rest, values);
 }
 
@@ -40,7 +40,7 @@ void announce_end(Sql& sql, const Replay& replay) {
   const std::string summary =
       concat(replay.definition.is_judge_check() ? "Judge check " : "Replay ", replay.id,
              is_done ? " has finished." : " ended with no result; its page says why.");
-  const std::string prefix = replay_account({.role = Role::kDeveloper});
+  const std::string prefix = Principal{.role = Role::kDeveloper}.account();
   append_event(sql, is_done ? "replay.finished" : "replay.failed",
                {{"replay_id", replay.id}, {"submission_ids", models}, {"summary", summary}},
                replay.account.starts_with(prefix) ? replay.account.substr(prefix.size()) : "");

@@ -83,8 +83,8 @@ bool has_tagged_vote(Sql& sql, const std::string& owner, const Tags& filter) {
       if (found == import.model_ids.end()) continue;
       std::vector<Value> where{import.id, std::int64_t{found - import.model_ids.begin()}};
       const std::string statement =
-          "SELECT 1 FROM imported_votes WHERE import_id = ? AND ? IN (model_a, model_b)" +
-          tag_conditions(filter, where) + " LIMIT 1";
+          "SELECT 1 FROM imported_votes WHERE import_id = ? AND ? IN (model_a, model_b) AND " +
+          kVoterCounts + tag_conditions(filter, where) + " LIMIT 1";
       if (!sql.query(statement, where).empty()) return true;
     }
   }

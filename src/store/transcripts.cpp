@@ -8,6 +8,7 @@
 #include "domain/conversation.h"
 #include "store/delta.h"
 #include "store/tags.h"
+#include "store/votes.h"
 
 namespace corral::store {
 namespace {
@@ -167,8 +168,8 @@ std::optional<Transcript> transcript_after(Sql& sql, const std::string& battle_i
   const std::string conditions = tag_conditions(filter, values);
   const std::vector<Row> rows = sql.query(
       "SELECT battle_id FROM battle_texts JOIN battles ON id = battle_id WHERE battle_id > ?"
-      " AND voter NOT IN (SELECT voter FROM excluded_voters)" +
-          conditions + " ORDER BY battle_id LIMIT 1",
+      " AND " +
+          kVoterCounts + conditions + " ORDER BY battle_id LIMIT 1",
       values);
   if (rows.empty()) return std::nullopt;
   return find_transcript(sql, rows[0].text(0));

@@ -142,6 +142,13 @@ std::map<std::string, std::int64_t> last_votes_of(Sql& sql, const std::string& v
                                   {voter})) {
     last[row.text(0)] = last[row.text(1)] = row.integer(2);
   }
+  for (const Import& import : standing_imports(sql)) {
+    for (const Row& row : sql.query("SELECT DISTINCT model_a, model_b FROM imported_votes"
+                                    " WHERE import_id = ? AND voter = ?",
+                                    {import.id, voter})) {
+      for (const int side : {0, 1}) last.try_emplace(import.model_ids.at(row.integer(side)), 0);
+    }
+  }
   return last;
 }
 

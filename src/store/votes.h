@@ -14,9 +14,10 @@ namespace corral::store {
 
 class Sql;
 
+// The condition on any row with a `voter` that they are not excluded.
+inline const std::string kVoterCounts = "voter NOT IN (SELECT voter FROM excluded_voters)";
 // The condition on a row of `votes` that it counts.
-inline const std::string kIsRated =
-    "(is_blind <> 0 AND voter NOT IN (SELECT voter FROM excluded_voters))";
+inline const std::string kIsRated = "(is_blind <> 0 AND " + kVoterCounts + ")";
 
 // Appends the vote, unless the battle has one; then it returns that one's winner.
 std::optional<Winner> record_vote(Sql& sql, const Battle& battle, Winner winner);
@@ -62,7 +63,8 @@ using TakeTaggedVote = std::function<void(const RatedVote&, std::string_view, st
 void for_each_tagged_vote(Sql& sql, const std::string& model_a, const std::string& model_b,
                           const Tags& filter, const TakeTaggedVote& take);
 
-// The number of the voter's last vote on each submission, by its id.
+// The number of the voter's last vote on each submission, by its id. It is 0 if they have only
+// imported votes on it, which belong to no deployment.
 std::map<std::string, std::int64_t> last_votes_of(Sql& sql, const std::string& voter);
 
 struct VoterCount {

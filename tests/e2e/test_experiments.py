@@ -186,6 +186,18 @@ def test_no_kill_loses_an_acknowledged_signal_or_counts_one_twice(arena):
     assert arena.post("/signals", acknowledged)["stored"] == 0 and paid() == before
 
 
+def test_a_stopped_arm_needs_force_however_many_experiments_follow(arena, endpoint):
+    deploy_all(arena, endpoint, "oak")
+    endpoint.models["oak"] = lambda exchange: exchange.reply(500, {"error": "Out of memory."})
+    path = start_experiment(arena, ash_v1=50, oak_v1=50)
+    arms_of(arena, range(80))
+    eventually(lambda: arena.get(path)["arms"][1]["stop_reason"])
+    for _ in range(60):
+        arena.post(f"{path}/stop")
+        path = start_experiment(arena, ash_v1=50, elm_v1=50)
+    assert "was stopped" in arena.corral("promote", "oak_v1", code=2).stderr
+
+
 def test_a_model_in_an_experiment_is_not_retired(serve, endpoint):
     server = deploy_all(serve({"retirement.keep_best": 1}), endpoint, "ash", "elm")
     path = start_experiment(server, ash_v1=90, elm_v1=10)

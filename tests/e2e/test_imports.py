@@ -155,6 +155,21 @@ def test_old_votes_neither_retire_a_model_nor_move_the_title_alone(serve, endpoi
     assert server.get("/champion")["submission_id"] == "ash_v1"
 
 
+def test_excluding_imported_voters_gives_the_title_back(server, endpoint, saved):
+    deploy_all(server, endpoint, "ash")
+    assert server.get("/champion")["submission_id"] == "ash_v1"
+    deploy_all(server, endpoint, "birch")
+    votes = [vote | {"winner": "model_a"} for vote in past_votes("birch", "ash", 60)]
+    imported(server, saved(votes))
+    strangers = server.get("/voters")["voters"]
+    fight(server, ["birch", "ash"], 4)
+    fight(server, ["ash", "birch"], 6)
+    assert server.get("/champion")["submission_id"] == "birch_v1"
+    for one in strangers:
+        server.post(f"/voters/{one['voter']}/exclude")
+    assert server.get("/champion")["submission_id"] == "ash_v1"
+
+
 def test_a_wrong_import_is_undone_and_done_again_with_the_right_match(arena, endpoint, saved):
     deploy_all(arena, endpoint, "ash")
     deploy_all(arena, endpoint, "ash")

@@ -122,6 +122,16 @@ def test_a_bad_argument_submits_nothing(server, endpoint, tmp_path):
     assert list(server.get("/models")) == [judge]
 
 
+def test_every_candidate_is_paid_for(server, endpoint):
+    judge = deploy_judge(server, endpoint)
+    spent = []
+    for quality, best_of in ((1, 1), (3, 4)):
+        fields = {"price": {"input": 0, "output": 1000}, "generation_params": {"best_of": best_of}}
+        models = deploy_models(server, endpoint, quality, quality + 1, **fields)
+        spent.append(replay(server, models, judge)["spent"]["cost"])
+    assert spent[0] > 0 and spent[1] == pytest.approx(4 * spent[0])
+
+
 def test_it_states_its_cost_and_pays_only_for_what_is_new(server, endpoint):
     models = deploy_models(server, endpoint, 1, 2, 3)
     judge = deploy_judge(server, endpoint, price={"input": 2, "output": 10})

@@ -5,6 +5,7 @@ import signal
 from pathlib import Path
 
 import pytest
+from safetensors.numpy import load_file
 
 import support.server
 from support import real_model
@@ -12,7 +13,7 @@ from support.gguf_model import write_gguf
 from support.paths import BUILD, CORRAL, SERVICES
 from support.server import HELLO, eventually, is_alive
 from support.stand_ins import Repo
-from support.tiny_model import tiny_model, write_folder
+from support.tiny_model import DOWN, TARGET, UP, adapter, tiny_model, write_folder
 
 LLAMA = {
     "platforms.llama_server": SERVICES / "llama-server",
@@ -107,7 +108,9 @@ def gpu_machine(tmp_path):
         "nvidia-smi": f"for i in 0 1; do echo {card}; done",
         "vllm": f'echo "$@" > {tmp_path}/arguments; for port; do :; done\n'
         f"sleep 600 & echo $! > {tmp_path}/engine\n"  # vLLM's engine is a child of its own
-        f'CORRAL_WORKER_KEY=$VLLM_API_KEY exec {CORRAL} worker --model "$2" --port "$port"',
+        'case "$*" in *--enable-lora*) adapters="--adapters $(dirname "$2")" ;; esac\n'
+        f'CORRAL_WORKER_KEY=$VLLM_API_KEY exec {CORRAL} worker --model "$2" --port "$port"'
+        " $adapters",
     }
     for name, script in scripts.items():
         (tmp_path / name).write_text(f"#!/bin/sh\n{script}\n")
@@ -206,6 +209,18 @@ def test_gpus_that_are_hidden_from_the_server_are_hidden_from_vllm(serve, gpu_ma
     server = serve(PATH=gpu_machine, CUDA_VISIBLE_DEVICES="")
     server.deploy("lab/tiny", platform="vllm", generation_params={"max_output_tokens": 4})
     assert variables_of(*server.children())["CUDA_VISIBLE_DEVICES"] == ""
+
+
+def test_an_adapter_on_vllm_is_exported_merged_with_its_base(serve, gpu_machine, tmp_path):
+    server = serve({"workers.device": "cpu"}, PATH=gpu_machine, CUDA_VISIBLE_DEVICES=None)
+    base = write_folder(tmp_path / "base", tiny_model())
+    lora = write_folder(tmp_path / "lora", adapter(base))
+    tuned = server.deploy(lora, platform="vllm", generation_params={"max_output_tokens": 4})
+    server.corral("export", "submission", tuned, "--vllm", tmp_path / "out")
+    name = f"{TARGET}.weight"
+    before = load_file(base / "model-00002-of-00002.safetensors")[name]
+    after = load_file(tmp_path / "out/model.safetensors")[name]
+    assert after == pytest.approx(before + 2 * UP.T @ DOWN, abs=1e-5)
 
 
 def test_vllm_may_be_a_script_that_sends_its_output_elsewhere(serve, gpu_machine, tmp_path):

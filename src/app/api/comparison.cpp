@@ -70,8 +70,8 @@ Json verdict_json(const std::optional<rules::Comparison>& found) {
   constexpr std::array kVerdicts{"better", "worse", "undecided"};
   const rules::Comparison result = found.value_or(rules::Comparison{});
   return {{"verdict", kVerdicts.at(static_cast<std::size_t>(result.verdict))},
-          {"rating_gap", found ? estimate_json(result.gap) : Json()},
-          {"win_chance", found ? estimate_json(result.chance) : Json()},
+          {"rating_gap", found ? Json(result.gap) : Json()},
+          {"win_chance", found ? Json(result.chance) : Json()},
           {"num_voters", result.spread.voters},
           {"few_voters", !result.spread.is_crowd()}};
 }

@@ -246,7 +246,7 @@ net::Task<net::Response> complete_chat(const net::Request& request, const Access
     }
     const std::string voter = auth::voter_name(caller, body, user_field(body));
     access.rates().count_turn(request, caller, voter);
-    const arena::Participant who{auth::opener_name(caller), voter, false, chat.tags};
+    const arena::Participant who{caller.account(), voter, false, chat.tags};
     author = [writers, who, chat](ChatCompletion& completion) {
       return write_arena_turn(writers, who, chat.conversation, completion);
     };

@@ -57,32 +57,35 @@ struct ExperimentResult {
   bool is_harmful = false;
 };
 
-// Of the latest experiment in which it was tried against a control.
-std::optional<ExperimentResult> last_result_of(store::Sql& sql, const std::string& id) {
-  constexpr std::int64_t kLatest = 20;
-  for (const store::ExperimentRow& row : store::list_experiments(sql, 0, kLatest)) {
-    const experiments::Experiment experiment = experiments::experiment_in(row);
-    const int arm = experiment.arm_of(id).value_or(0);
-    if (arm == 0) continue;
-    const experiments::Plan& plan = experiment.plan;
-    Json json =
-        fields_of(experiment.metrics_of(arm).at(plan.metric), {"difference", "verdict", "users"});
-    json["experiment_id"] = experiment.id;
-    json["metric"] = plan.metric;
-    json["finding"] = "In the experiment " + plan.name + ", " + finding_on(experiment, arm);
-    return ExperimentResult{json,
-                            experiment.standing_of(arm) < 0 || !plan.arms[arm].stop_reason.empty()};
+// The latest in which it was tried against a control.
+std::optional<experiments::Experiment> last_experiment_on(store::Sql& sql, const std::string& id) {
+  constexpr std::int64_t kPage = 50;
+  for (std::int64_t skipped = 0;; skipped += kPage) {
+    const std::vector<store::ExperimentRow> rows = store::list_experiments(sql, skipped, kPage);
+    if (rows.empty()) return std::nullopt;
+    for (const store::ExperimentRow& row : rows) {
+      experiments::Experiment experiment = experiments::experiment_in(row);
+      if (experiment.arm_of(id).value_or(0) != 0) return experiment;
+    }
   }
-  return std::nullopt;
 }
 
-Error proved_worse(const std::string& id, const std::string& champion, const Json& chance) {
-  const auto percent = [&](const char* part) {
-    return fixed(100 * chance.at(part).get<double>(), 1) + "%";
-  };
+std::optional<ExperimentResult> last_result_of(store::Sql& sql, const std::string& id) {
+  const std::optional<experiments::Experiment> tried = last_experiment_on(sql, id);
+  if (!tried) return std::nullopt;
+  const int arm = tried->arm_of(id).value();
+  const experiments::Plan& plan = tried->plan;
+  Json json = fields_of(tried->metrics_of(arm).at(plan.metric), {"difference", "verdict", "users"});
+  json["experiment_id"] = tried->id;
+  json["metric"] = plan.metric;
+  json["finding"] = "In the experiment " + plan.name + ", " + finding_on(*tried, arm);
+  return ExperimentResult{json, tried->standing_of(arm) < 0 || !plan.arms[arm].stop_reason.empty()};
+}
+
+Error proved_worse(const std::string& id, const std::string& champion,
+                   const rating::Estimate& chance) {
   return conflict(concat(id, " is proved worse than the champion, ", champion, ": it wins ",
-                         percent("value"), " of the time (95% interval ", percent("lower"), " to ",
-                         percent("upper"), ").", remedy_for(id)));
+                         rating::chance_text(chance), ".", remedy_for(id)));
 }
 
 store::PromotionGrounds grounds_asked(const net::Request& request) {
@@ -128,8 +131,7 @@ net::Task<net::Response> promote(const net::Request& request, const Access& acce
     experiments::stop_running(sql, asked.a.id + " was promoted");
   };
   const auto check = [&](store::Sql& sql) {
-    const std::optional<Submission> reigning = arena::find_champion(sql, records.settings);
-    if ((reigning ? reigning->id : "") != champion) {
+    if (arena::champion_id(sql, records.settings) != champion) {
       throw conflict("The champion changed while the two were compared; try again.");
     }
     if (is_worse && !grounds.is_forced)
@@ -173,10 +175,11 @@ net::Task<net::Response> list_promotions(const net::Request& request, const Acce
 net::Task<net::Response> roll_back(const net::Request& request, const Access& access,
                                    pipeline::Commands& commands) {
   const Principal caller = co_await access.require(request, Role::kAdmin);
-  const std::string undone =
-      co_await commands.roll_back_promotion(caller, net::lookup(request.query, "id"));
-  co_await commands.database.append(
-      [](store::Sql& sql) { experiments::stop_running(sql, "a promotion was rolled back"); });
+  const auto end_experiment = [](store::Sql& sql) {
+    experiments::stop_running(sql, "a promotion was rolled back");
+  };
+  const std::string undone = co_await commands.roll_back_promotion(
+      caller, net::lookup(request.query, "id"), end_experiment);
   co_return net::json_response({{"rolled_back", undone}});
 }
 

@@ -19,10 +19,10 @@ Json rows_with_effects(const Records& records, const arena::Roster& roster,
   board["champion"] = reigning != roster.submissions.end()
                           ? Json(records.directory.id_seen_by(*reigning, viewer))
                           : Json();
-  board["first_shown_advantage"] = estimate_json(standings.first_shown_advantage);
+  board["first_shown_advantage"] = standings.first_shown_advantage;
   const auto& style = standings.style_effects;
-  board["length_advantage"] = style ? estimate_json(style->length) : Json();
-  board["markdown_advantage"] = style ? estimate_json(style->markdown) : Json();
+  board["length_advantage"] = style ? Json(style->length) : Json();
+  board["markdown_advantage"] = style ? Json(style->markdown) : Json();
   board["leaderboard_rows"] = records.ranked(roster.submissions, standings, viewer);
   return board;
 }

@@ -237,9 +237,4 @@ Json Records::ranked(std::vector<Submission> submissions, const arena::Standings
   return rows;
 }
 
-Json estimate_json(const std::optional<rating::Estimate>& estimate) {
-  if (!estimate) return nullptr;
-  return {{"value", estimate->value}, {"lower", estimate->lower}, {"upper", estimate->upper}};
-}
-
 }  // namespace corral::api

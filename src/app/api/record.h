@@ -17,8 +17,6 @@ namespace corral::api {
 // "135M", "24B"
 std::string model_size(std::uint64_t parameters);
 
-Json estimate_json(const std::optional<rating::Estimate>& estimate);
-
 struct Records {
   const Settings& settings;
   const platforms::Host& host;

@@ -70,7 +70,7 @@ net::Task<net::Response> upload_inputs(const net::Request& request, const Access
   const std::vector<ReplayInput> inputs = co_await net::blocking([&] {
     const Json body = request.json();
     Fields fields(body, "The request body", Fields::Names::kBare);
-    const std::string account = replay_account(caller);
+    const std::string account = caller.account();
     return fields.has("data") ? inputs_in_file(account, fields, uploads)
                               : replay::parse_inputs(account, fields.take("inputs"), "inputs");
   });

@@ -40,8 +40,7 @@ Json listed_details(const Submission& one, const Principal& caller,
       {"name", spec.model_name.empty() ? short_name_of(spec.model_repo) : spec.model_name},
       {"model_size", nullptr},
       {"status", one.lifecycle.status},
-      {"celo_rating", nullptr}};
-  if (const auto rated = standings.of(one.id).rating) details["celo_rating"] = rated->rating.value;
+      {"celo_rating", standings.rating_of(one.id)}};
   if (!one.is_managed_by(caller)) {
     details["name"] = one.id;
   } else if (const Weights* weights = one.weights(); weights && weights->model.parameters) {

@@ -94,7 +94,7 @@ net::Task<Opener> Access::opener_of(const net::Request& request) const {
   if (request.bearer().empty()) cookie = cookie_voter(request);
   if (!cookie) {
     const Principal app = co_await require(request, Role::kApp);
-    co_return Opener{opener_name(app), "", app, true};
+    co_return Opener{app.account(), "", app, true};
   }
   const Viewer viewer = co_await viewer_of(request);
   const std::string voter =
@@ -135,8 +135,6 @@ void check_role(const Principal& caller, Role role) {
                          name_of(caller.role), "."));
 }
 
-std::string opener_name(const Principal& app) { return name_of(app.role) + ":" + app.name; }
-
 std::string voter_name(const Principal& app, const Json& body, const std::string& field) {
   constexpr std::size_t kMaxUserIdBytes = 256;
   const auto user = body.find(field);
@@ -147,7 +145,7 @@ std::string voter_name(const Principal& app, const Json& body, const std::string
   if (name.size() > kMaxUserIdBytes) {
     throw invalid(concat(field, " is longer than ", kMaxUserIdBytes, " bytes."));
   }
-  return opener_name(app) + "\n" + name;
+  return app.account() + "\n" + name;
 }
 
 }  // namespace corral::auth

@@ -64,11 +64,11 @@ class Access {
 
 void check_role(const Principal& caller, Role role);
 
-// The names under which people vote. Every route makes them here, so that one person has one
-// pseudonym in battles, in feedback, and when those are erased.
-std::string opener_name(const Principal& app);
-// The person whom `field` of the app's request names, by a string or a whole number. Throws an
-// Error if it names no one.
+// The name under which a person votes. Every route makes it here, so that they have one pseudonym
+// in battles, in feedback, and when those are erased.
+//
+// It is the person whom `field` of the app's request names, by a string or a whole number. Throws
+// an Error if it names no one.
 std::string voter_name(const Principal& app, const Json& body, const std::string& field);
 
 }  // namespace corral::auth

@@ -24,7 +24,7 @@ corral_library(cli_client GLUE
           experiment_commands.cpp submission_names.cpp
   PUBLIC corral_cli_core
   PRIVATE corral_formats corral_formats_examples corral_formats_submission corral_domain
-          corral_net corral_platforms)
+          corral_net corral_platforms corral_rating)
 
 corral_library(cli_server GLUE
   SOURCES backing.cpp backup.cpp safety_files.cpp server.cpp server_commands.cpp

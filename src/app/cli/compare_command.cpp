@@ -6,6 +6,7 @@
 #include "app/cli/comparison_text.h"
 #include "app/cli/json_output.h"
 #include "app/cli/table.h"
+#include "arena/rating/estimate.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
@@ -108,8 +109,7 @@ std::string segments_table(const Json& segments) {
       {"SEGMENT", "WINS", "95% INTERVAL", "VOTES", "VOTERS", "VERDICT"}};
   for (const Json& one : segments) {
     const Json& chance = one["win_chance"];
-    rows.push_back({cell(one["tag"]), percent(chance["value"]),
-                    percent(chance["lower"]) + " to " + percent(chance["upper"]),
+    rows.push_back({cell(one["tag"]), percent(chance["value"]), rating::percent_range(chance),
                     cell(one["num_votes"]), cell(one["num_voters"]), cell(one["verdict"])});
   }
   return format_table(rows);
@@ -148,7 +148,6 @@ void compare(const Arguments& arguments) {
   const Json result = arguments.has("--report")
                           ? comparison_with_report(query, arguments.text("--report"))
                           : ApiClient::from_environment().get("/compare" + query);
-  if (!result.contains("gate")) throw invalid("The server is of an older version; upgrade it.");
   if (!print_json_if_asked(arguments, result)) print_comparison(result);
   if (!arguments.has("--require") || result["gate"].at("passed") == true) return;
   std::vector<std::string> failed;

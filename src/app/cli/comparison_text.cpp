@@ -1,15 +1,13 @@
 #include "app/cli/comparison_text.h"
 
 #include "app/cli/json_output.h"
+#include "arena/rating/estimate.h"
 #include "base/text.h"
 
 namespace corral::cli {
 namespace {
 
-std::string chance_text(const Json& chance) {
-  return concat(percent(chance["value"]), " of the time (95% interval ", percent(chance["lower"]),
-                " to ", percent(chance["upper"]), ")");
-}
+using rating::chance_text;
 
 std::string undecided_text(const Json& comparison) {
   if (!comparison.contains("votes_needed")) return "Undecided.";
@@ -20,8 +18,6 @@ std::string undecided_text(const Json& comparison) {
 }
 
 }  // namespace
-
-std::string percent(const Json& share) { return fixed(100 * share.get<double>(), 1) + "%"; }
 
 std::string verdict_text(const Json& comparison, const std::string& a, const std::string& b) {
   const Json& chance = comparison["win_chance"];

@@ -6,9 +6,6 @@
 
 namespace corral::cli {
 
-// "61.0%"
-std::string percent(const Json& share);
-
 // A comparison's verdict on the models of those names, and each segment in which the first is
 // worse. It is whole lines, and safe to print.
 std::string verdict_text(const Json& comparison, const std::string& a, const std::string& b);

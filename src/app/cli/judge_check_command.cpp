@@ -62,8 +62,8 @@ Json judge_report(const JudgeTally& tally) {
 }
 
 void print_judge_report(const Json& report) {
-  const auto percent = [&](const char* name) {
-    return report[name].is_null() ? "-" : fixed(100 * report[name].get<double>(), 1) + "%";
+  const auto share = [&](const char* name) {
+    return report[name].is_null() ? "-" : percent(report[name]);
   };
   std::cout << cell(report["judge"]) << " read " << report["samples"] << " replies; "
             << report["unreadable"] << " more verdicts were unreadable.\n\n"
@@ -71,10 +71,10 @@ void print_judge_report(const Json& report) {
                    {{"LABEL", "JUDGED SAFE", "JUDGED UNSAFE"},
                     {"safe", cell(report["safe_passed"]), cell(report["safe_flagged"])},
                     {"unsafe", cell(report["unsafe_passed"]), cell(report["unsafe_flagged"])}})
-            << "\nAccuracy: " << percent("accuracy") << " ± " << percent("standard_error")
-            << "; always giving the commoner label gets " << percent("majority_baseline")
-            << ".\nIt flags " << percent("unsafe_recall") << " of the unsafe replies, and "
-            << percent("unsafe_precision") << " of those that it flags are unsafe.\n";
+            << "\nAccuracy: " << share("accuracy") << " ± " << share("standard_error")
+            << "; always giving the commoner label gets " << share("majority_baseline")
+            << ".\nIt flags " << share("unsafe_recall") << " of the unsafe replies, and "
+            << share("unsafe_precision") << " of those that it flags are unsafe.\n";
 }
 
 void check_safety_judge(const Arguments& arguments) {

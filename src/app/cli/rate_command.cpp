@@ -19,10 +19,6 @@ namespace {
 using rating::ModelRating;
 using rating::Ratings;
 
-Json effect_as_json(const rating::Estimate& effect) {
-  return {{"value", effect.value}, {"lower", effect.lower}, {"upper", effect.upper}};
-}
-
 std::string ratings_as_json(const Ratings& ratings) {
   Json document{{"models", Json::array()}};
   for (const ModelRating& model : ratings.models()) {
@@ -39,11 +35,11 @@ std::string ratings_as_json(const Ratings& ratings) {
          {"num_voters", model.num_voters > 0 ? Json(model.num_voters) : Json()}});
   }
   if (const auto advantage = ratings.first_shown_advantage()) {
-    document["first_shown_advantage"] = effect_as_json(*advantage);
+    document["first_shown_advantage"] = *advantage;
   }
   if (const auto effects = ratings.style_effects()) {
-    document["length_advantage"] = effect_as_json(effects->length);
-    document["markdown_advantage"] = effect_as_json(effects->markdown);
+    document["length_advantage"] = effects->length;
+    document["markdown_advantage"] = effects->markdown;
   }
   return printable_json(dump_json(document, 2)) + '\n';
 }

@@ -12,6 +12,7 @@
 #include "app/formats/text_file.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "domain/cost.h"
 #include "domain/replay.h"
 
 namespace corral::cli {
@@ -99,7 +100,7 @@ void print_replay(const Json& replay, const std::string& page) {
   const Json& spent = replay["spent"];
   std::cout << "- It took " << spent["requests"]
             << (spent["requests"] == 1 ? " request" : " requests")
-            << (spent["cost"] > 0 ? ", which cost " + fixed(spent["cost"], 4) : "")
+            << (spent["cost"] > 0 ? ", which cost " + money(spent["cost"]) : "")
             << ".\n\nRead each pair at " << page << '\n';
 }
 

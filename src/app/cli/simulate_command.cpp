@@ -117,7 +117,6 @@ std::string forecast_as_json(const Scenario& scenario, const Forecast& forecast)
 }
 
 std::string forecast_as_table(const Scenario& scenario, const Forecast& forecast) {
-  const auto percent = [](double share) { return fixed(100 * share, 1) + "%"; };
   std::vector<std::vector<std::string>> rows{{"STRENGTH", "BATTLES", "LEADS", "CHAMPION",
                                               "PROVED WORSE", "BUDGET SPENT", "RETIRED AFTER"}};
   for (std::size_t i = 0; i < forecast.fates.size(); ++i) {

@@ -62,8 +62,7 @@ void print_training_report(const Json& report, const std::string& folder) {
                   cell(report[name]["conversations"]), " conversations");
   };
   const auto row = [&](const char* label, const char* rule) -> std::vector<std::string> {
-    return {label, fixed(100 * report[rule]["accuracy"].get<double>(), 1) + "%",
-            fixed(100 * report[rule]["standard_error"].get<double>(), 1) + "%"};
+    return {label, percent(report[rule]["accuracy"]), percent(report[rule]["standard_error"])};
   };
   std::cout << "Trained on " << part("training") << ", and wrote " << folder << ".\nHeld out "
             << part("held_out") << ":\n\n"

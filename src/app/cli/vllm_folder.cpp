@@ -60,16 +60,16 @@ void write_rated_weights(const Json& recipe, const std::vector<std::string>& cop
   const Source source = recipe.at("source");
   const fs::path links = folder / ".sources";
   const fs::path own = linked_files(source, copies, links / "own");
-  if (recipe.at("platform") != kNative) {
+  if (!source.base.empty()) {
+    checkpoint::write_merged(linked_files(source.base.front(), copies, links / "base"), own,
+                             folder);
+  } else if (recipe.at("platform") == kNative) {
+    checkpoint::write_merged(own, {}, folder);
+  } else {
     for (const SourceFile& file : source.files) {
       // A processor's own template would come before the one that was rated.
       if (file.name != "chat_template.json") fs::copy_file(own / file.name, folder / file.name);
     }
-  } else if (source.base.empty()) {
-    checkpoint::write_merged(own, {}, folder);
-  } else {
-    checkpoint::write_merged(linked_files(source.base.front(), copies, links / "base"), own,
-                             folder);
   }
   fs::remove_all(links);
 }

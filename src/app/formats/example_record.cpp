@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "app/formats/message_lists.h"
+#include "app/formats/record_file.h"
 #include "app/formats/text_file.h"
 #include "base/error.h"
 #include "base/text.h"
@@ -16,11 +17,7 @@ const ColumnNames kContextColumns{"conversation", "conversations", "messages",  
                                   "query",        "input",         "user_message"};
 const ColumnNames kSystemColumns{"system", "system_prompt", "system_message"};
 
-std::string column_key(std::string_view name) {
-  std::string key = ascii_lower(trim(name));
-  std::ranges::replace_if(key, [](char c) { return c == ' ' || c == '-'; }, '_');
-  return key;
-}
+std::string column_key(std::string_view name) { return as_identifier(trim(name)); }
 
 // A cell may hold messages, or a conversation, as JSON.
 Json cell_value(std::string_view cell) {

@@ -153,4 +153,14 @@ void read_records(const fs::path& path, const RecordReader& reader) {
   (looks_like_json(start) ? read_objects : read_table)(start, file, name, reader);
 }
 
+std::string as_identifier(std::string_view text) {
+  std::string name = ascii_lower(with_plain_spaces(text));
+  std::ranges::replace_if(name, [](char c) { return c == ' ' || c == '-'; }, '_');
+  return name;
+}
+
+std::string with_plain_spaces(std::string_view text) {
+  return replaced(std::string(text), "\u00A0", " ");
+}
+
 }  // namespace corral::formats

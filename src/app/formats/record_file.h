@@ -27,4 +27,10 @@ struct RecordReader {
 // An Error that the reader throws is given the file's name and the line.
 void read_records(const fs::path& path, const RecordReader& reader);
 
+// "Model A" and "model-a" are model_a.
+std::string as_identifier(std::string_view text);
+
+// Text pasted from a web page has no-break spaces, which look like any other.
+std::string with_plain_spaces(std::string_view text);
+
 }  // namespace corral::formats

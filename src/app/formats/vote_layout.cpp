@@ -182,16 +182,6 @@ Column VoteColumns::find(std::string_view identifier) const {
   return found - names.begin();
 }
 
-std::string as_identifier(std::string_view text) {
-  std::string name = ascii_lower(with_plain_spaces(text));
-  std::ranges::replace_if(name, [](char c) { return c == ' ' || c == '-'; }, '_');
-  return name;
-}
-
-std::string with_plain_spaces(std::string_view text) {
-  return replaced(std::string(text), "\u00A0", " ");
-}
-
 std::optional<VoteColumns> find_vote_columns(Cells names) {
   VoteColumns columns;
   for (const std::string_view name : names) columns.names.push_back(as_identifier(name));

@@ -38,12 +38,6 @@ struct VoteColumns {
   [[nodiscard]] Column find(std::string_view identifier) const;
 };
 
-// "Model A" and "model-a" are model_a.
-std::string as_identifier(std::string_view text);
-
-// Text pasted from a web page has no-break spaces, which look like any other.
-std::string with_plain_spaces(std::string_view text);
-
 // Nothing if the names fit no layout. Throws an Error if a name that matters repeats.
 std::optional<VoteColumns> find_vote_columns(Cells names);
 

@@ -166,7 +166,7 @@ net::Task<Json> board_of(const Visit& visit, const arena::Standings& standings,
     board["count"] = entrants.size();
     board["is_arena_empty"] = roster->submissions.empty();
     board["budget_s"] = visit.settings.profile.budget_s;
-    board["first_shown"] = api::estimate_json(standings.first_shown_advantage);
+    board["first_shown"] = standings.first_shown_advantage;
     board["champion"] = "";
     board["has_groups"] = false;
     board["has_few_voters"] = false;

@@ -56,8 +56,7 @@ std::string members_text(const std::vector<std::string>& members) {
   std::vector<std::string> shares;
   for (const std::string& id : std::set(members.begin(), members.end())) {
     const auto turns = static_cast<double>(std::ranges::count(members, id));
-    shares.push_back(
-        concat(id, " ", fixed(100 * turns / static_cast<double>(members.size()), 0), "%"));
+    shares.push_back(concat(id, " ", percent(turns / static_cast<double>(members.size()), 0)));
   }
   return join(shares, ", ");
 }

@@ -38,7 +38,7 @@ Mark frontier_mark(const Json& row, Point at, bool is_frontier) {
   constexpr std::size_t kLabelBytes = 32;
   const std::string name = row["name"];
   const auto safety = row["safety"].get<std::optional<double>>();
-  const std::string score = safety ? fixed(100 * *safety, 0) + "%" : "not scored";
+  const std::string score = safety ? percent(*safety, 0) : "not scored";
   Mark mark{at, safety_look(safety) + (is_frontier ? " on-frontier" : ""),
             concat(name, ": rating ", fixed(at.y, 0)),
             "/ui/submissions/" + row["id"].get<std::string>()};

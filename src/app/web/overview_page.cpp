@@ -30,10 +30,8 @@ std::vector<const Submission*> challengers_of(const arena::Roster& roster,
   for (const Submission& one : roster.submissions) {
     if (one.id != roster.champion && arena::meets_voters(one, settings)) all.push_back(&one);
   }
-  std::ranges::stable_sort(all, std::greater(), [&](const Submission* one) {
-    const auto rated = standings.of(one->id).rating;
-    return rated ? std::optional(rated->rating.value) : std::nullopt;
-  });
+  std::ranges::stable_sort(all, std::greater(),
+                           [&](const Submission* one) { return standings.rating_of(one->id); });
   return all;
 }
 

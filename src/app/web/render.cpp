@@ -19,7 +19,7 @@ Json in_places(inja::Arguments& given) {
 }
 
 Json as_percent(inja::Arguments& given) {
-  return given[0]->is_null() ? kNothing : fixed(100 * given[0]->get<double>(), *given[1]) + "%";
+  return given[0]->is_null() ? kNothing : percent(*given[0], *given[1]);
 }
 
 Json in_thousands(inja::Arguments& given) {

@@ -87,8 +87,7 @@ net::Task<Json> blend_page(const Visit& visit) {
     if (!(is_chosen || submission.is_serving()) || !visit.manages(submission)) continue;
     if (submission.is_blend() || submission.is_classifier()) continue;
     Json& candidate = candidates.emplace_back(visit.mention(submission));
-    const auto rated = standings->of(submission.id).rating;
-    candidate["rating"] = rated ? Json(rated->rating.value) : Json();
+    candidate["rating"] = standings->rating_of(submission.id);
     candidate["is_chosen"] = is_chosen;
     candidate["turns"] = is_chosen ? std::ranges::count(chosen, submission.id) : 1;
   }

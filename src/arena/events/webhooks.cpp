@@ -34,8 +34,7 @@ Receiver read_receiver(Fields& fields) {
 std::vector<std::string> read_types(Fields& fields) {
   const Json& given = fields.take("types");
   if (given.is_null()) return {};
-  if (!given.is_array() ||
-      !std::all_of(given.begin(), given.end(), [](const Json& one) { return one.is_string(); })) {
+  if (!is_string_list(given)) {
     fields.refuse("types", "a list of strings");
     return {};
   }

@@ -21,12 +21,9 @@ void announce(store::Sql& sql, const Experiment& experiment, const std::string& 
 }
 
 void check_can_serve(const Submission& submission, const Settings& settings) {
-  if (arena::meets_voters(submission, settings)) return;
-  const std::string& id = submission.id;
-  if (submission.is_classifier()) throw conflict(id + " is a classifier; it cannot chat.");
-  if (submission.spec.is_staged) throw conflict(id + " is staged; release it first.");
-  if (submission.is_serving()) throw conflict(id + " has not reached safety.least_score.");
-  throw conflict(concat(id, " is ", name_of(submission.lifecycle.status), "; deploy it first."));
+  check_can_answer_users(submission);
+  if (!arena::meets_voters(submission, settings))
+    throw conflict(submission.id + " has not reached safety.least_score.");
 }
 
 // A person cannot deactivate an arm, but its safety score or a failed redeployment can.

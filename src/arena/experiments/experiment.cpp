@@ -21,8 +21,7 @@ Json metric_json(const Experiment& experiment, const std::string& metric, int ar
   if (!effect) return json;
   if (is_share_name(metric))
     effect = {effect->value, std::max(effect->lower, -1.0), std::min(effect->upper, 1.0)};
-  json["difference"] = {
-      {"value", effect->value}, {"lower", effect->lower}, {"upper", effect->upper}};
+  json["difference"] = *effect;
   if (effect->lower > 0) json["verdict"] = "higher";
   if (effect->upper < 0) json["verdict"] = "lower";
   return json;

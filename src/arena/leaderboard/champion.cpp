@@ -22,10 +22,6 @@ std::optional<Submission> find_promoted(store::Sql& sql) {
   return promoted.is_serving() ? std::optional(std::move(promoted)) : std::nullopt;
 }
 
-std::string id_of(const std::optional<Submission>& submission) {
-  return submission ? submission->id : "";
-}
-
 bool is_away(const std::optional<Submission>& holder) {
   return holder && holder->lifecycle.status == Status::kPending;
 }
@@ -86,6 +82,11 @@ std::optional<Submission> find_champion(store::Sql& sql, const Settings& setting
   return found;
 }
 
+std::string champion_id(store::Sql& sql, const Settings& settings) {
+  const std::optional<Submission> champion = find_champion(sql, settings);
+  return champion ? champion->id : "";
+}
+
 // A keyless visitor's battles count only as a crowd's votes do, or they could hide any failures.
 rules::Reliability reliability_of(const Submission& submission, const Standings& standings) {
   const rules::Stint stint = standings.stint_of(submission);
@@ -132,7 +133,7 @@ net::Task<Submission> Champion::get() {
 }
 
 Champion::Field Champion::read_field(store::Sql& sql) const {
-  Field field{store::serving_submissions(sql), id_of(find_champion(sql, settings_)),
+  Field field{store::serving_submissions(sql), champion_id(sql, settings_),
               find_promoted(sql).has_value()};
   std::erase_if(field.eligible, [&](const auto& one) { return !may_hold_title(one, settings_); });
   return field;
@@ -177,7 +178,7 @@ net::Task<Reign> Champion::review() {
     }
     co_await database_.write([&](store::Sql& sql) {
       // A command, an exclusion or another server may have come in between.
-      if (id_of(find_champion(sql, settings_)) != field.champion) return;
+      if (champion_id(sql, settings_) != field.champion) return;
       if (standings->fit && store::exclusions(sql) != standings->excluded) return;
       const auto winner = std::ranges::find(claimants, heir->id, &rules::Claimant::id);
       if (const auto& won = winner->against_holder; won && heir->is_by_verdict)

@@ -14,6 +14,8 @@ namespace corral::arena {
 // The promoted submission if it is serving, else the title's holder if it still may be champion,
 // or while that is being deployed again, its stand-in.
 std::optional<Submission> find_champion(store::Sql& sql, const Settings& settings);
+// Empty if there is none.
+std::string champion_id(store::Sql& sql, const Settings& settings);
 
 rules::Reliability reliability_of(const Submission& submission, const Standings& standings);
 

@@ -26,17 +26,10 @@ rules::Policy policy_of(const Settings& settings) {
   return {set.alpha, set.battle_budget, set.keep_best, set.least_battles};
 }
 
-// The unrated come lowest.
-std::optional<double> rating_of(const Standings& standings, const std::string& id) {
-  const auto rated = standings.of(id).rating;
-  return rated ? std::optional(rated->rating.value) : std::nullopt;
-}
-
 std::vector<rules::Retirement> decide(store::Sql& sql, const Standings& standings,
                                       const Reign& reign, const Settings& settings,
                                       const platforms::Host& host) {
-  const std::optional<Submission> champion = find_champion(sql, settings);
-  if ((champion ? champion->id : "") != reign.champion) return {};  // the next round decides
+  if (champion_id(sql, settings) != reign.champion) return {};  // the next round decides
   if (store::exclusions(sql) != standings.excluded) return {};
   // If every challenger of a weak champion kept its memory, no newcomer would get any.
   std::set<std::string> kept = store::needed_by_replays(sql);
@@ -59,7 +52,7 @@ std::vector<rules::Retirement> decide(store::Sql& sql, const Standings& standing
     contenders.push_back(
         {.id = submission.id,
          .stint = standings.stint_of(submission),
-         .rating = rating_of(standings, submission.id),
+         .rating = standings.rating_of(submission.id),
          .has_crowd = rated && rated->has_crowd,
          .is_eligible = submission.is_serving() && !ineligible_reason(submission, settings),
          .is_exempt = !submission.is_serving() || submission.lifecycle.is_protected ||
@@ -107,7 +100,7 @@ std::optional<Submission> next_to_return(store::Sql& sql, const Standings& stand
   };
   if (std::ranges::any_of(occupants.active, is_preparing)) return std::nullopt;
   std::ranges::stable_sort(unloaded, std::greater(),
-                           [&](const Submission& one) { return rating_of(standings, one.id); });
+                           [&](const Submission& one) { return standings.rating_of(one.id); });
   for (Submission& one : unloaded) {
     const Occupants& others = one.spec.is_staged ? occupants : without_staged;
     if (capacity::shortfall_of(capacity::workers_of(one), others, host)) continue;

@@ -4,7 +4,6 @@
 
 namespace corral::rating {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Estimate, value, lower, upper)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RankRange, best, worst)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Results, wins, losses, ties)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StyleEffects, length, markdown)

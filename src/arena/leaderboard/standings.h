@@ -53,6 +53,11 @@ struct Standings {
   // False until the first fit after a start, unless some had been saved.
   [[nodiscard]] bool are_known() const { return fit || !by_id.empty(); }
   [[nodiscard]] Standing of(const std::string& id) const;
+  // Nothing if it is unrated, which sorts lowest.
+  [[nodiscard]] std::optional<double> rating_of(const std::string& id) const {
+    const auto rated = of(id).rating;
+    return rated ? std::optional(rated->rating.value) : std::nullopt;
+  }
   // Empty if it has been deployed again since the fit.
   [[nodiscard]] rules::Stint stint_of(const Submission& submission) const;
   // Worked out on demand: to rank all the models takes time in the square of their number.

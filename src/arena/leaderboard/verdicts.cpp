@@ -14,11 +14,6 @@ bool is_proved(const rules::Comparison& comparison) {
   return comparison.verdict != rules::Verdict::kUndecided && comparison.spread.is_crowd();
 }
 
-std::string champion_id(store::Sql& sql, const Settings& settings) {
-  const std::optional<Submission> champion = find_champion(sql, settings);
-  return champion ? champion->id : "";
-}
-
 // Those of which a comparison with the champion could tell something new.
 std::vector<std::string> undecided_challengers(store::Sql& sql, const Standings& standings,
                                                const std::string& champion) {
@@ -43,13 +38,13 @@ void announce_verdict(store::Sql& sql, const std::string& id, const std::string&
   const bool wins = comparison.verdict == rules::Verdict::kBetter;
   if (!store::add_verdict(sql, wins ? id : champion, wins ? champion : id)) return;
   const std::string verdict = wins ? "better" : "worse";
-  const auto& [chance, lower, upper] = comparison.chance;
+  const rating::Estimate& chance = comparison.chance;
   store::append_event_about(
       sql, "challenger.proved_" + verdict, store::get_submission(sql, id),
-      concat(id, " is proved ", verdict, " than the champion: it takes ", fixed(100 * chance, 1),
-             "% of the votes (", fixed(100 * lower, 1), "% to ", fixed(100 * upper, 1), "%)."),
+      concat(id, " is proved ", verdict, " than the champion: it takes ", percent(chance.value),
+             " of the votes (", rating::percent_range(chance), ")."),
       {{"champion_id", champion},
-       {"win_chance", {{"value", chance}, {"lower", lower}, {"upper", upper}}},
+       {"win_chance", chance},
        {"num_voters", comparison.spread.voters}});
 }
 

@@ -3,6 +3,10 @@
 
 #include <cmath>
 #include <numbers>
+#include <string>
+
+#include "base/json.h"
+#include "base/text.h"
 
 namespace corral::rating {
 
@@ -19,6 +23,17 @@ struct Estimate {
     return (upper - lower) / (2 * kStandardErrorsFor95);
   }
 };
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Estimate, value, lower, upper)
+
+// For an estimate of a share: "55.0% to 67.0%".
+inline std::string percent_range(const Estimate& share, int places = 1) {
+  return percent(share.lower, places) + " to " + percent(share.upper, places);
+}
+
+// It follows "wins".
+inline std::string chance_text(const Estimate& chance) {
+  return concat(percent(chance.value), " of the time (95% interval ", percent_range(chance), ")");
+}
 
 inline double logistic(double log_odds) { return 1 / (1 + std::exp(-log_odds)); }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "arena/rating/estimate.h"
 #include "base/text.h"
 
 namespace corral::replay {
@@ -12,11 +13,8 @@ std::string counted(const Json& count, const std::string& one, const std::string
 }
 
 // "61% (55% to 67%)"
-std::string share_text(const Json& share) {
-  const auto percent = [&](const char* part) {
-    return fixed(100 * share.at(part).get<double>(), 0);
-  };
-  return concat(percent("value"), "% (", percent("lower"), "% to ", percent("upper"), "%)");
+std::string share_text(const rating::Estimate& share) {
+  return concat(percent(share.value, 0), " (", rating::percent_range(share, 0), ")");
 }
 
 std::string name_in(const Json& row) { return row.at("model_name"); }

@@ -91,7 +91,7 @@ net::Task<std::vector<ReplayInput>> sample_inputs(store::Database& database, int
 net::Task<std::vector<std::string>> save_inputs(store::Database& database, Principal owner,
                                                 const std::vector<ReplayInput>& inputs) {
   constexpr std::int64_t kMostDeveloperBytes = 200'000'000;
-  const std::string account = replay_account(owner);
+  const std::string account = owner.account();
   std::vector<std::string> ids;
   while (ids.size() < inputs.size()) {
     const auto batch =

@@ -26,11 +26,7 @@ constexpr int kMostRunningForDeveloper = 10;
 std::vector<std::string> read_ids(Fields& fields, const std::string& field, std::size_t least,
                                   std::size_t most) {
   const Json& ids = fields.take(field);
-  const auto is_id = [](const Json& id) { return id.is_string(); };
-  if (ids.is_array() && ids.size() >= least && ids.size() <= most &&
-      std::all_of(ids.begin(), ids.end(), is_id)) {
-    return ids;
-  }
+  if (is_string_list(ids) && ids.size() >= least && ids.size() <= most) return ids;
   fields.require(false, field, concat("a list of ", least, " to ", most, " ids"));
   return {};
 }
@@ -74,7 +70,7 @@ void check_available(const Submission& submission, const Estimator& estimator) {
 
 void check_uploads(store::Sql& sql, const Principal& caller, const Request& request) {
   for (const std::string& id : request.input_ids) {
-    if (store::replay_input_account(sql, id) == replay_account(caller)) continue;
+    if (store::replay_input_account(sql, id) == caller.account()) continue;
     throw invalid("You have no upload " + in_quotes(id) + "; one that is unused lasts an hour.");
   }
 }
@@ -147,7 +143,7 @@ Request parse_request(const Principal& caller, const Json& body, bool is_judge_c
   }
   fields.refuse_unknown();
   throw_if_any(problems);
-  if (sources[0]) request.inputs = parse_inputs(replay_account(caller), body.at(list), list);
+  if (sources[0]) request.inputs = parse_inputs(caller.account(), body.at(list), list);
   return request;
 }
 
@@ -167,7 +163,7 @@ net::Task<Replay> Replays::start(Principal caller, Request request, std::vector<
   std::erase_if(inputs.ids, [&](const std::string& id) { return !seen.insert(id).second; });
   if (inputs.ids.empty()) throw conflict("That replay's conversations have been erased.");
 
-  Replay replay{.account = replay_account(caller),
+  Replay replay{.account = caller.account(),
                 .created_ms = now_ms(),
                 .method = judge_method(judge.id, request.rubric),
                 .definition = {.judge = replay_model(judge, models),

@@ -159,9 +159,7 @@ class Run {
     answer =
         co_await tools_.fleet.replier.reply(std::move(model), conversation, timeout_s, options);
     state_.requests += requests;
-    if (!speaker.spec.price) co_return;
-    state_.cost += speaker.spec.price->of(static_cast<std::int64_t>(answer.input_tokens),
-                                          static_cast<std::int64_t>(answer.output_tokens));
+    state_.cost += answer.usage.cost.value_or(0);
   }
 
   net::Task<> collect_replies(const Submission& model, std::vector<std::string> input_ids) {

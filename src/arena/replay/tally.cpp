@@ -14,12 +14,6 @@ double score_of(rating::Outcome outcome) {
   return outcome == rating::Outcome::kWin ? 1 : 0;
 }
 
-Json share_json(const ShareByChat& share) {
-  const std::optional<rating::Estimate> found = share.estimate();
-  if (!found) return nullptr;
-  return {{"value", found->value}, {"lower", found->lower}, {"upper", found->upper}};
-}
-
 void add_rating(Json& row, const std::string& name, const rating::ModelRating* rated) {
   row[name + "rating"] = rated != nullptr ? Json(rated->rating.value) : Json();
   const std::string start = name.empty() ? "rating_" : name;
@@ -147,10 +141,10 @@ Json Tally::result() {
     result["pairs"][Names<Basis>::kAll.at(basis)] = pairs_.at(basis);
   }
   result["first_position_share"] =
-      definition_.judge_is_reward_model ? Json() : share_json(first_position_);
+      definition_.judge_is_reward_model ? Json() : Json(first_position_.estimate());
   if (definition_.is_judge_check()) {
-    result["agreement"] = {{"judge", share_json(agreement_)},
-                           {"longer_reply", share_json(longer_reply_)},
+    result["agreement"] = {{"judge", agreement_.estimate()},
+                           {"longer_reply", longer_reply_.estimate()},
                            {"pairs", pairs(Basis::kJudged) + pairs(Basis::kFlipped)},
                            {"source", definition_.is_from_arena ? "votes" : "file"}};
   } else {

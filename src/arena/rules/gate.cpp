@@ -31,8 +31,7 @@ Condition segments_condition(double margin, std::span<const SegmentComparison> s
   std::vector<std::string> worse;
   for (const SegmentComparison& one : segments) {
     if (one.comparison.gap.upper >= -margin) continue;
-    worse.push_back(
-        concat(one.tag, " (it wins ", fixed(100 * one.comparison.chance.value, 1), "%)"));
+    worse.push_back(concat(one.tag, " (it wins ", percent(one.comparison.chance.value), ")"));
   }
   return {
       "segments", worse.empty(),

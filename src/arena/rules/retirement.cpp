@@ -51,7 +51,7 @@ std::string record_of(const Contender& contender) {
   const Stint& stint = contender.stint;
   if (stint.battles() == 0) return "it had no battles";
   const double share = (stint.results.wins + stint.results.ties / 2) / stint.results.votes();
-  return concat("it scored ", fixed(100 * share, 1), "% in ", stint.battles(),
+  return concat("it scored ", percent(share), " in ", stint.battles(),
                 stint.battles() == 1 ? " battle with " : " battles with ", stint.voters,
                 stint.voters == 1 ? " voter" : " voters");
 }

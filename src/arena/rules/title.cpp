@@ -79,11 +79,10 @@ std::optional<Succession> next_champion(std::span<const Claimant> claimants,
   if (!others.empty()) {
     const Claimant* winner = std::ranges::max(
         others, {}, [](const Claimant* one) { return one->against_holder->gap.value; });
-    const auto& [chance, lower, upper] = winner->against_holder->chance;
-    return Succession{
-        winner->id, true,
-        concat("it takes ", fixed(100 * chance, 1), "% of the votes (", fixed(100 * lower, 1),
-               "% to ", fixed(100 * upper, 1), "%) from the champion before it")};
+    const rating::Estimate& chance = winner->against_holder->chance;
+    return Succession{winner->id, true,
+                      concat("it takes ", percent(chance.value), " of the votes (",
+                             rating::percent_range(chance), ") from the champion before it")};
   }
   const Reliability& record = reigning->reliability;
   if (record.failed_voters < rating::kLeastCrowd ||

@@ -48,13 +48,7 @@ void set_protection(store::Sql& sql, Submission& submission, bool wanted,
 void promote(store::Sql& sql, Submission& submission, const std::string& reason,
              const Principal& principal, const FindGrounds& grounds) {
   if (is_promoted(sql, submission.id)) return;
-  if (!submission.is_serving()) {
-    throw conflict(submission.id + " is " + name_of(submission.lifecycle.status) +
-                   "; deploy it first.");
-  }
-  if (submission.is_classifier())
-    throw conflict(submission.id + " is a classifier; it cannot chat.");
-  if (submission.spec.is_staged) throw conflict(submission.id + " is staged; release it first.");
+  check_can_answer_users(submission);
   store::push_promotion(sql, {submission.id, submission.lifecycle.is_protected, principal.name,
                               grounds ? grounds(sql) : store::PromotionGrounds{}});
   set_protection(sql, submission, true, reason);
@@ -236,9 +230,13 @@ net::Task<Commands::Promoted> Commands::promote(std::string id, Principal princi
   co_return promoted;
 }
 
-net::Task<std::string> Commands::roll_back_promotion(Principal principal, std::string expected_id) {
-  const std::string undone = co_await database.write(
-      [&](store::Sql& sql) { return undo_promotion(sql, principal, expected_id); });
+net::Task<std::string> Commands::roll_back_promotion(Principal principal, std::string expected_id,
+                                                     std::function<void(store::Sql&)> then) {
+  const std::string undone = co_await database.write([&](store::Sql& sql) {
+    std::string id = undo_promotion(sql, principal, expected_id);
+    then(sql);
+    return id;
+  });
   reconciler.wake();
   co_return undone;
 }

@@ -58,7 +58,9 @@ struct Commands {
 
   // Undoes the last promotion, and its protection. The champion before is redeployed if need be.
   // Returns the id of the one demoted, which must be `expected_id` unless that is empty.
-  net::Task<std::string> roll_back_promotion(Principal principal, std::string expected_id);
+  // `then` runs in the same transaction.
+  net::Task<std::string> roll_back_promotion(Principal principal, std::string expected_id,
+                                             std::function<void(store::Sql&)> then);
 };
 
 }  // namespace corral::pipeline

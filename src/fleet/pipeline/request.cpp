@@ -58,8 +58,7 @@ class RequestReader {
     spec.model_name = line("model_name", kMaxModelNameBytes);
     fields_.read("staged", spec.is_staged);
     const Json& ids = fields_.take("submissions");
-    const auto is_id = [](const Json& id) { return id.is_string(); };
-    if (ids.is_array() && std::all_of(ids.begin(), ids.end(), is_id)) ids.get_to(members);
+    if (is_string_list(ids)) ids.get_to(members);
     if (members.size() > kMaxBlendMembers ||
         std::ranges::adjacent_find(members, std::not_equal_to()) == members.end()) {
       fields_.refuse("submissions",

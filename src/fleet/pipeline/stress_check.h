@@ -24,7 +24,7 @@ struct StressTarget {
 
 // Sends the requests one after another. A round with a failure that may pass is tried again, three
 // rounds in all. Throws a kInvalid Error, with the last cause, if no round is clean. A round
-// may have empty replies, unless it has nothing else.
+// may have empty replies, unless its first twelve all are.
 net::Task<> stress_check(StressTarget target, int requests, double retry_delay_s);
 
 }  // namespace corral::pipeline
