@@ -14,6 +14,7 @@ from pathlib import Path
 import pytest
 
 from support.battles import vote
+from support.experiments import arms_of
 from support.providers import send_message
 from support.release import interface_of
 from support.server import HELLO, corral
@@ -21,6 +22,17 @@ from support.server import HELLO, corral
 RELEASES = sorted(found.parent for found in Path(__file__).parent.glob("*/arena.json"))
 assert RELEASES
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
+since_0_2 = pytest.mark.parametrize("release", RELEASES[1:], ids=lambda folder: folder.name)
+
+
+def frozen(release):
+    return json.loads((release / "arena.json").read_text())
+
+
+def move_endpoints(server, arena, endpoint):
+    server.sql(
+        f"UPDATE submissions SET spec = replace(spec, '{arena['endpoint']}', '{endpoint.url}')"
+    )
 
 
 def differences(then, now, path=""):
@@ -38,7 +50,7 @@ def differences(then, now, path=""):
 @pytest.fixture(params=["sqlite", "postgresql"])
 def upgraded(release, serve, request):
     """A server that has started on a copy of the release's data."""
-    arena = json.loads((release / "arena.json").read_text())
+    arena = frozen(release)
     server = serve(arena["settings"] | {"database.url": ""}, CORRAL_ADMIN_KEY=None)
     server.stop()
     shutil.rmtree(server.data)
@@ -83,10 +95,14 @@ def test_its_conversations_read_back_whole_and_can_be_erased(release, upgraded):
     def exported():
         return upgraded.get("/conversations")["conversations"]
 
-    assert exported() == [json.loads(text) for _, text in stored]
+    # Release 0.1.0 stored each one whole. Later ones store deltas, and froze what they showed.
+    shown = frozen(release)["views"].get("/conversations")
+    then = shown["conversations"] if shown else [json.loads(text) for _, text in stored]
+    assert exported() == then
     erased = stored[0][0]
     upgraded.corral("voters", "erase", erased)
-    assert exported() == [json.loads(text) for voter, text in stored if voter != erased]
+    kept = [one for one, (voter, _) in zip(then, stored, strict=True) if voter != erased]
+    assert exported() == kept
 
 
 @each_release
@@ -96,13 +112,13 @@ def test_its_submissions_keep_their_stages(release, upgraded):
         log = "\n".join(line["entry"] for line in record["logs"][record["deployment_logs_after"] :])
         logged = re.findall(r"Stage (?!clean_up)(\w+) completed in (\S+)s\.", log)
         done = [one for one in record["stages"] if one["state"] == "done"]
-        assert record["stages"]
+        assert bool(record["stages"]) == (record["platform"] != "imported")
         assert [(one["name"], f"{one['seconds']:.2f}") for one in done] == logged
 
 
 @each_release
 def test_its_data_folder_opens_whole(release, upgraded, hub, endpoint):
-    arena, server = json.loads((release / "arena.json").read_text()), upgraded
+    arena, server = frozen(release), upgraded
     for path, then in arena["views"].items():
         if "leaderboard_rows" in then:
             then.pop("timestamp", None)  # of the request
@@ -112,15 +128,29 @@ def test_its_data_folder_opens_whole(release, upgraded, hub, endpoint):
     assert reply["choices"][0]["message"]["content"] == arena["greedy_reply"]
     assert not hub.downloads()
     assert vote(server, {"battle_id": arena["unvoted"]}, "a", arena["keys"]["app"]).is_success
-    server.sql(
-        f"UPDATE submissions SET spec = replace(spec, '{arena['endpoint']}', '{endpoint.url}')"
-    )
+    move_endpoints(server, arena, endpoint)
     endpoint.answer = lambda exchange: send_message(exchange, {"content": "One.\nTwo."})
     assert server.post("/models/keyed_v1/chat", HELLO)["model_output"] == "One."
     sent = endpoint.requests[-1].body
     assert (sent["max_tokens"], sent["temperature"], sent["frequency_penalty"]) == (64, 1, 0)
     assert endpoint.requests[-1].headers["Authorization"] == "Bearer frozen-endpoint-key"
     assert server.submit("ash", **endpoint.fields("ash")) == "ash_v2"
+
+
+@since_0_2
+def test_its_events_adapter_and_running_experiment_go_on(release, upgraded, hub, endpoint):
+    arena = frozen(release)
+    events = upgraded.get("/events")["events"][: len(arena["events"])]
+    assert list(differences(arena["events"], events)) == []
+    reply = upgraded.post("/v1/chat/completions", arena["adapter"])
+    assert reply["choices"][0]["message"]["content"] == arena["adapter_reply"]
+    assert not hub.downloads()
+
+    upgraded.stop()
+    move_endpoints(upgraded, arena, endpoint)
+    upgraded.start()
+    assert arms_of(upgraded, arena["arms"], key=arena["keys"]["app"]) == arena["arms"]
+    assert set(arena["arms"].values()) == {"ash_v1", "keyed_v1"}
 
 
 @each_release

@@ -19,9 +19,9 @@ def chat(server, user, *texts, key=...):
     return server.request("POST", "/v1/chat/completions", body, key)
 
 
-def arms_of(server, users, text="Hello."):
+def arms_of(server, users, text="Hello.", key=...):
     """Who answers each user; None for an error."""
-    return {user: chat(server, str(user), text).json().get("model") for user in users}
+    return {user: chat(server, str(user), text, key=key).json().get("model") for user in users}
 
 
 def mean(arm, metric):

@@ -54,6 +54,13 @@ def stored_views(server):
     """The routes that, between them, show all that the database holds."""
     paths = ["/leaderboard", "/votes", "/voters", "/keys", "/champion", "/competitions"]
     paths += ["/competitions/cup/leaderboard", "/feedback/ash_v1", "/preferences"]
+    paths += ["/conversations", "/behaviour_pairs", "/imports", "/promotions", "/webhooks"]
+    paths += ["/latest_leaderboard?tag=language:es"]
+    for one in server.get("/replays")["replays"]:
+        paths += [f"/replays/{one['replay_id']}", f"/replays/{one['replay_id']}/conversations"]
+    for one in server.get("/experiments")["experiments"]:
+        if one["status"] == "stopped":  # a running one's figures change with the date
+            paths.append(f"/experiments/{one['experiment_id']}")
     for submission in server.get("/models/"):
         paths += [f"/models/{submission}", f"/models/{submission}/flagged"]
     return paths
