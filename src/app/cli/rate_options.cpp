@@ -1,5 +1,6 @@
 #include "app/cli/rate_options.h"
 
+#include "app/formats/text_file.h"
 #include "arena/rating/anchor.h"
 #include "base/error.h"
 #include "base/text.h"
@@ -49,6 +50,7 @@ formats::VoteSelection vote_selection(const Arguments& arguments) {
     throw invalid("--start-date must be before --end-date.");
   }
   selection.tags = parse_tag_filter(arguments.all("--tag"));
+  for (auto& [name, value] : selection.tags) value = formats::composed(value);
   return selection;
 }
 

@@ -154,7 +154,7 @@ void read_records(const fs::path& path, const RecordReader& reader) {
 }
 
 std::string as_identifier(std::string_view text) {
-  std::string name = ascii_lower(with_plain_spaces(text));
+  std::string name = ascii_lower(composed(with_plain_spaces(text)));
   std::ranges::replace_if(name, [](char c) { return c == ' ' || c == '-'; }, '_');
   return name;
 }

@@ -1,5 +1,7 @@
 #include "app/formats/text_file.h"
 
+#include <unicode/bytestream.h>
+#include <unicode/normalizer2.h>
 #include <unicode/ucnv.h>
 
 #include <array>
@@ -84,6 +86,16 @@ std::string read_small_text(const fs::path& path) {
                          human_bytes(kMaxSmallFileBytes), "."));
   }
   return text;
+}
+
+std::string composed(std::string_view text) {
+  UErrorCode status = U_ZERO_ERROR;
+  std::string result;
+  icu::StringByteSink sink(&result);
+  const icu::Normalizer2* nfc = icu::Normalizer2::getNFCInstance(status);
+  if (nfc != nullptr) nfc->normalizeUTF8(0, text, sink, nullptr, status);
+  if (U_FAILURE(status) != 0) throw internal(concat("ICU failed: ", u_errorName(status)));
+  return result;
 }
 
 }  // namespace corral::formats

@@ -30,4 +30,7 @@ class TextFile {
 // The whole file. Refuses more than kMaxSmallFileBytes.
 std::string read_small_text(const fs::path& path);
 
+// In Unicode's composed form, NFC, so that "é" is the same however it was typed.
+std::string composed(std::string_view text);
+
 }  // namespace corral::formats

@@ -63,7 +63,7 @@ std::string read_name(std::string_view text) {
   if (std::ranges::any_of(text, [](unsigned char c) { return c < ' '; })) {
     throw invalid(concat("the name ", in_quotes(text), " holds a control character; remove it."));
   }
-  return with_plain_spaces(text);
+  return composed(with_plain_spaces(text));
 }
 
 bool read_is_blind(std::string_view text) {
@@ -84,7 +84,7 @@ void read_tags(std::string_view cell, std::map<std::string, std::string>& tags) 
   if (!cell.starts_with('{')) return;
   const Json object = parse_json(cell, "the tags");
   for (const auto& [name, value] : object.items()) {
-    if (!value.is_null()) tags[name] = cell_text(value);
+    if (!value.is_null()) tags[name] = composed(cell_text(value));
   }
 }
 
@@ -220,7 +220,7 @@ class VoteRowReader {
     row_.tags.clear();
     for (const std::string& name : parts_.tag_columns) {
       const std::string_view value = cell_at(cells, columns.find(as_identifier(name)));
-      if (!value.empty()) row_.tags[name] = value;
+      if (!value.empty()) row_.tags[name] = composed(value);
     }
     if (parts_.tags) read_tags(cell_at(cells, columns.tags), row_.tags);
     if (!parts_.time) return take_(row_);

@@ -46,6 +46,7 @@ TEST(VoteFile, AModelCalledAIsToldFromSideABySpelling) {
 TEST(VoteFile, ReadsFilesAsPeopleSaveThem) {
   const std::vector<std::string> files{
       "left,right,winner,count\né\u00A01,y,left,2\né\u00A01,y,tie,\n",
+      "left,right,winner\né 1,y,e\u0301 1\ne\u0301 1,y,e\u0301 1\ne\u0301 1,y,tie\n",
       "\xEF\xBB\xBFWinner;Model A;Model B;Count\r\na;é 1;y;2,0\r\ntie;é 1;y;1E+00\r\n",
       test::utf16_bytes(u"left\tright\twinner\tcount\r\né 1\ty\ta\t2.0\r\né 1\ty\ttie\t1"),
       "[Draft] 6\" votes, May\n\nsep=;\nleft;right;winner;;\n;;\né 1;y;a\né 1;y;a;;\né 1;y;tie\n\n",
