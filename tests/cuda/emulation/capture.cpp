@@ -31,7 +31,7 @@ cudaError_t emulation::queue(const std::function<cudaError_t()>& work) {
 }
 
 void emulation::watch_pointers(const void* argument, std::size_t bytes) {
-  if (!is_capturing()) return;
+  if (!is_capturing() || bytes < sizeof(void*)) return;
   std::vector<const void*> words(bytes / sizeof(void*));
   std::memcpy(static_cast<void*>(words.data()), argument, words.size() * sizeof(void*));
   for (const void* word : words) {
