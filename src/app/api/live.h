@@ -5,8 +5,8 @@
 
 namespace corral::api {
 
-// As docs/monitoring.md describes it. It is null for a viewer who may not see the submission's details,
-// and has a cost only for one who manages it. It can be two seconds behind, unless
+// As docs/monitoring.md describes it. It is null for a viewer who may not see the submission's
+// details, and has a cost only for one who manages it. It can be two seconds behind, unless
 // `Records::reply_counter` has caught up.
 Json live_json(store::Sql& sql, const Submission& submission, const Viewer& viewer,
                const Settings& settings);
