@@ -13,7 +13,8 @@ def test_the_programs_inputs_are_its_sources_headers_and_embedded_files():
     inputs = build_graph.inputs_of_programs()["corral"]
     assert {Path("src/base/text.cpp"), Path("src/base/error.h")} <= inputs
     assert any(file.suffix == ".css" for file in inputs)
-    assert not any(file.parts[0] == "tests" for file in inputs)
+    own = inputs - {Path("tests/sanitizers/options.cpp")}  # a sanitized build links that in
+    assert not any(file.parts[0] == "tests" for file in own)
 
 
 @pytest.mark.parametrize(
