@@ -9,6 +9,6 @@ pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core)
 
 corral_library(api GLUE
   PUBLIC corral_auth corral_battles corral_events corral_experiments corral_imports
-         corral_replay corral_safety
+         corral_promotion corral_replay corral_safety
   PRIVATE corral_formats_examples corral_formats_history PkgConfig::prometheus)
 target_sources(corral_api PRIVATE ${openapi_sources})

@@ -2,27 +2,9 @@
 
 #include "app/api/live.h"
 #include "base/clock.h"
-#include "base/text.h"
 #include "store/submissions.h"
 
 namespace corral::api {
-
-std::string finding_on(const experiments::Experiment& experiment, int number) {
-  const experiments::Plan& plan = experiment.plan;
-  const experiments::Arm& arm = plan.arms[number];
-  if (!arm.stop_reason.empty())
-    return concat(arm.name, " was stopped, since ", arm.stop_reason, ".");
-  const Json difference = experiment.metrics_of(number).at(plan.metric).at("difference");
-  if (difference.is_null())
-    return concat(arm.name, " has no users to compare on ", plan.metric, " yet.");
-  const int standing = experiment.standing_of(number);
-  return concat(arm.name,
-                standing == 0  ? " is not shown to differ from"
-                : standing > 0 ? " is better than"
-                               : " is worse than",
-                " the control on ", plan.metric, ": ", experiments::describe_difference(difference),
-                ".");
-}
 
 Json experiment_json(const experiments::Experiment& experiment) {
   const experiments::Plan& plan = experiment.plan;
@@ -60,7 +42,7 @@ Json experiment_json(const experiments::Experiment& experiment) {
     shown["stop_reason"] = arm.stop_reason.empty() ? Json() : Json(arm.stop_reason);
     shown["is_frozen"] = !arm.last_metrics.is_null();
     shown["metrics"] = experiment.metrics_of(number);
-    if (number > 0) json["findings"].push_back(finding_on(experiment, number));
+    if (number > 0) json["findings"].push_back(experiment.finding_on(number));
   }
   return json;
 }

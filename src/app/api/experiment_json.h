@@ -1,16 +1,11 @@
 #pragma once
 
-#include <string>
-
 #include "arena/experiments/experiment.h"
 #include "domain/principal.h"
 #include "domain/settings.h"
 #include "store/database.h"
 
 namespace corral::api {
-
-// One sentence on how an arm has fared against the control.
-std::string finding_on(const experiments::Experiment& experiment, int number);
 
 Json experiment_json(const experiments::Experiment& experiment);
 // With each arm's `live`, as in its submission's record.

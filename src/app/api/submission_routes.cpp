@@ -142,17 +142,15 @@ void add_submission_routes(net::Router& router, const Access& access, pipeline::
              bound(show_submission<Shown::kFlagged>, access, directory, details));
   router.add("GET", "/models/{id}/recipe",
              bound(show_submission<Shown::kRecipe>, access, directory, details));
-  for (const std::string name : Names<Command>::kAll) {
-    const Command command = named<Command>(name).value();
-    if (command == Command::kPromote) continue;  // promotions.cpp has its route
-    const net::Handler handler =
-        command == Command::kEvaluate
-            ? net::Handler(bound(evaluate, access, commands, details.records))
-            : net::Handler(bound(std::bind_front(run_command, command), access, commands));
+  const auto add = [&](const std::string& name, const net::Handler& handler) {
     router.add("POST", "/models/{id}/" + name, handler);
     // Chai's client sends these as GET. That is safe, since no cookie can authorise them.
-    if (command <= Command::kEvaluate) router.add("GET", "/models/{id}/" + name, handler);
-  }
+    if (name == "deactivate" || name == "redeploy" || name == "teardown" || name == "evaluate")
+      router.add("GET", "/models/{id}/" + name, handler);
+  };
+  for (const std::string name : Names<Command>::kAll)
+    add(name, bound(std::bind_front(run_command, named<Command>(name).value()), access, commands));
+  add("evaluate", bound(evaluate, access, commands, details.records));
 }
 
 }  // namespace corral::api

@@ -42,7 +42,7 @@ void add_experiment(store::Sql& sql, Json& data) {
   data["experiment"] = api::experiment_json(experiment);
   for (int arm = 1; arm < experiment.arms(); ++arm) {
     if (experiment.standing_of(arm) == 0 && experiment.plan.arms[arm].stop_reason.empty()) continue;
-    data["decisions"].push_back(decision(api::finding_on(experiment, arm), "Open the experiment",
+    data["decisions"].push_back(decision(experiment.finding_on(arm), "Open the experiment",
                                          "/ui/experiments/" + experiment.id));
   }
 }

@@ -72,6 +72,21 @@ std::optional<std::string> Experiment::breach_by(int arm) const {
   return std::nullopt;
 }
 
+std::string Experiment::finding_on(int number) const {
+  const Arm& arm = plan.arms[number];
+  if (!arm.stop_reason.empty())
+    return concat(arm.name, " was stopped, since ", arm.stop_reason, ".");
+  const Json difference = metrics_of(number).at(plan.metric).at("difference");
+  if (difference.is_null())
+    return concat(arm.name, " has no users to compare on ", plan.metric, " yet.");
+  const int standing = standing_of(number);
+  return concat(arm.name,
+                standing == 0  ? " is not shown to differ from"
+                : standing > 0 ? " is better than"
+                               : " is worse than",
+                " the control on ", plan.metric, ": ", describe_difference(difference), ".");
+}
+
 void Experiment::change_shares(const std::vector<int>& shares) {
   const Experiment before = *this;
   plan.split.change(shares);

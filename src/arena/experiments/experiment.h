@@ -71,6 +71,8 @@ struct Experiment {
   [[nodiscard]] int standing_of(int arm) const;
   // Why a guardrail must stop the arm now, if one must.
   [[nodiscard]] std::optional<std::string> breach_by(int arm) const;
+  // One sentence on how an arm has fared against the control.
+  [[nodiscard]] std::string finding_on(int number) const;
 
   void change_shares(const std::vector<int>& shares);
   // Gives its share to the control.

@@ -19,19 +19,29 @@ bool is_promoted(store::Sql& sql, const std::string& id) {
   return promotion && promotion->submission_id == id;
 }
 
-void check_right(const Submission& submission, Command command, const Principal& principal) {
+// Who may ask for something: any who manages the submission, or only an admin, either always or
+// while it is protected.
+enum class Right { kManager, kAdminIfProtected, kAdmin };
+
+Right right_to(Command command) {
+  if (command == Command::kProtect || command == Command::kUnprotect) return Right::kAdmin;
+  const bool stops_it = command == Command::kDeactivate || command == Command::kTeardown;
+  return stops_it ? Right::kAdminIfProtected : Right::kManager;
+}
+
+Submission open_to(store::Sql& sql, const std::string& id, const Principal& principal, Right right,
+                   const std::string& verb) {
+  Submission submission = known_to(principal, store::get_submission(sql, id));
   if (!submission.is_managed_by(principal)) {
     throw forbidden("Only its developer or an admin can change " + submission.id + ".");
   }
   refuse_if_imported(submission);
-  if (principal.is_admin()) return;
-  if (is_for_admins(command)) {
-    throw forbidden("Only an admin can " + name_of(command) + " a submission.");
-  }
-  if (submission.lifecycle.is_protected && command != Command::kRedeploy &&
-      command != Command::kEvaluate && command != Command::kRelease) {
+  if (principal.is_admin()) return submission;
+  if (right == Right::kAdmin) throw forbidden("Only an admin can " + verb + " a submission.");
+  if (right == Right::kAdminIfProtected && submission.lifecycle.is_protected) {
     throw forbidden(submission.id + " is protected; ask an admin to unprotect it first.");
   }
+  return submission;
 }
 
 void set_protection(store::Sql& sql, Submission& submission, bool wanted,
@@ -45,12 +55,13 @@ void set_protection(store::Sql& sql, Submission& submission, bool wanted,
   }
 }
 
-void promote(store::Sql& sql, Submission& submission, const std::string& reason,
-             const Principal& principal, const FindGrounds& grounds) {
+void make_champion(store::Sql& sql, Submission& submission, const Principal& principal,
+                   const FindGrounds& grounds) {
   if (is_promoted(sql, submission.id)) return;
+  const std::string reason = principal.name + " asked to promote it";
   check_can_answer_users(submission);
-  store::push_promotion(sql, {submission.id, submission.lifecycle.is_protected, principal.name,
-                              grounds ? grounds(sql) : store::PromotionGrounds{}});
+  store::push_promotion(
+      sql, {submission.id, submission.lifecycle.is_protected, principal.name, grounds(sql)});
   set_protection(sql, submission, true, reason);
   store::append_log(sql, submission.id, "It is now the champion.");
   store::append_event_about(sql, "champion.promoted", submission,
@@ -86,8 +97,7 @@ void evaluate_again(store::Sql& sql, Submission& submission, const EvaluationReq
 
 Submission permitted_target(store::Sql& sql, const std::string& id, Command command,
                             const Principal& principal) {
-  Submission submission = known_to(principal, store::get_submission(sql, id));
-  check_right(submission, command, principal);
+  Submission submission = open_to(sql, id, principal, right_to(command), name_of(command));
   const bool demotes = command == Command::kDeactivate || command == Command::kTeardown ||
                        command == Command::kUnprotect;
   if (demotes && is_promoted(sql, id)) {
@@ -101,7 +111,7 @@ Submission permitted_target(store::Sql& sql, const std::string& id, Command comm
 }
 
 Submission apply_command(store::Sql& sql, const std::string& id, Command command,
-                         const Principal& principal, const FindGrounds& grounds = {}) {
+                         const Principal& principal) {
   Submission submission = permitted_target(sql, id, command, principal);
   const std::string reason = principal.name + " asked to " + name_of(command) + " it";
   // What a person has stopped does not come back by itself.
@@ -121,19 +131,12 @@ Submission apply_command(store::Sql& sql, const std::string& id, Command command
       if (submission.lifecycle.status != Status::kPending) store::forget_failures(sql, id);
       supersede(sql, submission, Status::kPending, reason);
       break;
-    case Command::kEvaluate:
-      check_can_evaluate(submission);
-      evaluate_again(sql, submission, {}, principal);
-      break;
     case Command::kRelease:
       release(sql, submission, reason);
       break;
     case Command::kProtect:
     case Command::kUnprotect:
       set_protection(sql, submission, command == Command::kProtect, reason);
-      break;
-    case Command::kPromote:
-      promote(sql, submission, reason, principal, grounds);
       break;
   }
   return submission;
@@ -207,8 +210,7 @@ net::Task<Commands::Evaluating> Commands::evaluate(std::string id, Principal pri
                                                    EvaluationRequest request, Evaluators evaluators,
                                                    bool is_dry_run) {
   const auto ask = [&](store::Sql& sql) {
-    Submission submission = known_to(principal, store::get_submission(sql, id));
-    check_right(submission, Command::kEvaluate, principal);
+    Submission submission = open_to(sql, id, principal, Right::kManager, "evaluate");
     check_can_evaluate(submission);
     const EndpointRequests cost = evaluators.cost_of(submission, request);
     if (!is_dry_run) evaluate_again(sql, submission, request, principal);
@@ -223,7 +225,8 @@ net::Task<Commands::Evaluating> Commands::evaluate(std::string id, Principal pri
 net::Task<Commands::Promoted> Commands::promote(std::string id, Principal principal,
                                                 FindGrounds grounds) {
   const Promoted promoted = co_await database.write([&](store::Sql& sql) {
-    Submission submission = apply_command(sql, id, Command::kPromote, principal, grounds);
+    Submission submission = open_to(sql, id, principal, Right::kAdmin, "promote");
+    make_champion(sql, submission, principal, grounds);
     return Promoted{std::move(submission), store::last_promotion(sql).value()};
   });
   reconciler.wake();

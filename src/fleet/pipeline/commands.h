@@ -11,18 +11,7 @@
 
 namespace corral::pipeline {
 
-enum class Command {
-  kDeactivate,
-  kRedeploy,
-  kTeardown,
-  kEvaluate,
-  kRelease,
-  kProtect,
-  kUnprotect,
-  kPromote
-};
-
-inline bool is_for_admins(Command command) { return command >= Command::kProtect; }
+enum class Command { kDeactivate, kRedeploy, kTeardown, kRelease, kProtect, kUnprotect };
 
 // Called in the transaction that would promote. It may throw to refuse.
 using FindGrounds = std::function<store::PromotionGrounds(store::Sql&)>;
@@ -44,8 +33,8 @@ struct Commands {
     Submission submission;
     EndpointRequests most_requests;
   };
-  // As `apply` with kEvaluate, but it takes a request and says what that may cost. A dry run
-  // refuses what a real one would, and changes nothing.
+  // Has it measured afresh, and says what that may cost. A dry run refuses what a real one would,
+  // and changes nothing.
   net::Task<Evaluating> evaluate(std::string id, Principal principal, EvaluationRequest request,
                                  Evaluators evaluators, bool is_dry_run);
 
@@ -53,7 +42,7 @@ struct Commands {
     Submission submission;
     store::Promotion promotion;  // the earlier one, if it was the promoted champion already
   };
-  // As `apply` with kPromote, but it stores the grounds.
+  // Makes it the champion, protects it, and stores the grounds. It is for admins.
   net::Task<Promoted> promote(std::string id, Principal principal, FindGrounds grounds);
 
   // Undoes the last promotion, and its protection. The champion before is redeployed if need be.
@@ -67,6 +56,6 @@ struct Commands {
 
 template <>
 struct corral::Names<corral::pipeline::Command> {
-  static constexpr std::array kAll{"deactivate", "redeploy", "teardown",  "evaluate",
-                                   "release",    "protect",  "unprotect", "promote"};
+  static constexpr std::array kAll{"deactivate", "redeploy", "teardown",
+                                   "release",    "protect",  "unprotect"};
 };

@@ -86,8 +86,7 @@ Submission FleetTest::deploy(Submission submission) {
 }
 
 Submission FleetTest::command(const std::string& id, pipeline::Command command) {
-  pipeline::Commands commands{settings_, database_, *reconciler_, tools_};
-  return wait(commands.apply(id, command, pipeline::kOperator.principal));
+  return wait(commands().apply(id, command, pipeline::kOperator.principal));
 }
 
 Submission FleetTest::stored(const std::string& id) {

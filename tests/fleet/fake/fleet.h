@@ -41,6 +41,7 @@ class FleetTest : public testing::Test {
   Submission settled(const std::string& id);
   // The same two, and expects it to serve.
   Submission deploy(Submission submission);
+  pipeline::Commands commands() { return {settings_, database_, *reconciler_, tools_}; }
   Submission command(const std::string& id, pipeline::Command command);
 
   Submission stored(const std::string& id);

@@ -81,7 +81,9 @@ TEST_F(Reconciling, ALostArtifactIsMadeAgainAndItsSubmissionKeepsItsStanding) {
 }
 
 TEST_F(Reconciling, APromotedChampionThatStopsServingIsAnnounced) {
-  const std::string id = command(deploy_named("ash").id, Command::kPromote).id;
+  const std::string id = deploy_named("ash").id;
+  wait(commands().promote(id, kOperator.principal,
+                          [](store::Sql&) { return store::PromotionGrounds{}; }));
   deploy_named("elm");
   stop();
   fs::remove_all(dir_.path() / "artifacts");
@@ -138,7 +140,9 @@ TEST_F(Reconciling, AMeasurementThatFailedRunsAgainOnlyWhenAsked) {
   wait_for_log(id, "Weighing failed: It is too heavy.");
   for (int pass = 0; pass < 3; ++pass) wait(reconciler_->catch_up());
   EXPECT_EQ(weighing_.runs, 1U);
-  EXPECT_TRUE(command(id, Command::kEvaluate).is_serving());
+  const Commands::Evaluating asked =
+      wait(commands().evaluate(id, kOperator.principal, {}, {weighing_, profiler_}, false));
+  EXPECT_TRUE(asked.submission.is_serving());
   wait_until([&] { return stored(id).evaluation.safety.state == MeasurementState::kDone; });
 }
 

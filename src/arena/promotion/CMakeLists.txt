@@ -1,0 +1,1 @@
+corral_library(promotion GLUE PUBLIC corral_experiments)
