@@ -12,6 +12,7 @@ MARKER_OF_FIXTURE = {
     "gguf_folder": "real_weights",
     "browser": "browser",
     "postgres": "postgres",
+    "s3": "s3",
     "cluster": "cluster",
 }
 if os.environ.get("CORRAL_TEST_POSTGRES"):
@@ -25,10 +26,13 @@ def markers_for(fixtures):
 def pytest_itemcollected(item):
     for marker in markers_for(item.fixturenames):
         item.add_marker(marker)
-    # A test that has a case for PostgreSQL asks for that fixture only as it runs.
+    # A test that has a case for a service asks for that fixture only as it runs.
     cases = item.callspec.params.values() if hasattr(item, "callspec") else ()
-    if any(isinstance(case, str) and case.startswith("postgres") for case in cases):
-        item.add_marker("postgres")
+    for case in cases:
+        if isinstance(case, str) and case.startswith("postgres"):
+            item.add_marker("postgres")
+            if case.endswith("s3"):
+                item.add_marker("s3")
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -43,10 +43,11 @@ def database(postgres): pass
 
 def test_through_a_fixture(database): pass
 def test_on_the_real_hub(start): pass
+def test_with_a_bucket(s3): pass
 def test_asks_late(request): request.getfixturevalue("postgres")
 def test_reads_weights(): real_model.folder()
 """
-    report = run_pytest(tmp_path, source, "-m", "not (postgres or real_weights)")
-    assert "2 deselected" in report
+    report = run_pytest(tmp_path, source, "-m", "not (postgres or real_weights or s3)")
+    assert "3 deselected" in report
     assert "Mark this test with postgres." in report
     assert "FAILED test_it.py::test_reads_weights" in report

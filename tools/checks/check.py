@@ -14,7 +14,7 @@ import selection
 import tidy
 from checkout import ROOT, changed_files, succeeds
 
-UNMARKED = "not (real_weights or browser or postgres or cluster)"
+UNMARKED = "not (real_weights or browser or postgres or s3 or cluster)"
 
 
 def listing(names: Iterable[object]) -> str:
