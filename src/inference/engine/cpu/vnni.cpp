@@ -111,15 +111,16 @@ CORRAL_VNNI [[gnu::always_inline]] inline void add_group(const std::byte* weight
   }
 }
 
-// A core reads memory a third faster from several pages at once than from one. So each next block
-// of kStreams pages is asked for across them: a line of each page, then the next line of each.
+// Some cores read memory a third faster from several pages at once than from one. So each next
+// block of kStreams pages is asked for across them: a line of each page, then the next line of
+// each.
 constexpr std::uintptr_t kStreams = 8;
 constexpr std::uintptr_t kPageBytes = 4096;
 constexpr std::uintptr_t kBlockBytes = kStreams * kPageBytes;
 constexpr std::uintptr_t kRoundBytes = kStreams * kVectorBytes;
 
 // Asks for the lines whose turn comes as the weights at `at` are used.
-CORRAL_VNNI inline void read_ahead(const std::byte* at) {
+CORRAL_VNNI inline void read_across_pages(const std::byte* at) {
   const std::uintptr_t within = reinterpret_cast<std::uintptr_t>(at) % kBlockBytes;
   const std::byte* line = at - within + kBlockBytes + within / kRoundBytes * kVectorBytes;
 #pragma GCC unroll 8
@@ -127,11 +128,25 @@ CORRAL_VNNI inline void read_ahead(const std::byte* at) {
     _mm_prefetch(line + page * kPageBytes, _MM_HINT_T1);
 }
 
-// Spreads that evenly over the arithmetic, however many tiles share the weights.
+CORRAL_VNNI inline void read_in_order(const std::byte* from) {
+#pragma GCC unroll 8
+  for (std::uintptr_t line = 0; line < kRoundBytes; line += kVectorBytes)
+    _mm_prefetch(from + line, _MM_HINT_T0);
+}
+
+// How far ahead to read in order, or 0 to read across pages. AMD's Zen 5 is a seventh faster in
+// order. Several tiles go over a chunk of weights, so for them it must reach into the next chunk.
+std::uintptr_t lead_for(int tiles) {
+  if (!__builtin_cpu_is("amd")) return 0;
+  return tiles == 1 ? 2 * kPageBytes : kBlockBytes;
+}
+
+// Spreads the reading evenly over the arithmetic, however many tiles share the weights.
 struct Lookahead {
   const std::byte* at;
   const std::byte* due;  // how far it should be by now
   std::ptrdiff_t pace;   // for each group of a tile
+  std::uintptr_t lead;
 };
 
 CORRAL_VNNI void add_remainders(const Int8Product& p) {
@@ -160,20 +175,26 @@ CORRAL_VNNI [[gnu::noinline]] void byte_tile(const Int8Product& p, int first_row
   const std::byte* const end = p.panel + last * kWeightGroupBytes;
   float* const out = p.out + first_row * p.out_stride;
   const __mmask16 kept = first == 0 ? 0 : 0xffff;
-  auto [at, due, pace] = ahead;
+  auto [at, due, pace, lead] = ahead;
   __m512 totals[kRows][2];
 #pragma GCC unroll 8
   for (int r = 0; r < kRows; ++r) {
     totals[r][0] = _mm512_maskz_loadu_ps(kept, out + r * p.out_stride);
     totals[r][1] = _mm512_maskz_loadu_ps(kept, out + r * p.out_stride + kColumns);
   }
+  // The next panel's outputs follow these, in more rows than the processor's prefetcher can track.
+  for (int r = 0; first == 0 && r < kRows; ++r) {
+    _mm_prefetch(out + r * p.out_stride + 2 * kColumns, _MM_HINT_T0);
+    _mm_prefetch(out + r * p.out_stride + 3 * kColumns, _MM_HINT_T0);
+  }
   for (const std::byte* weights = p.panel + first * kWeightGroupBytes; weights < end;
        weights += kWeightGroupBytes) {
-    for (due += pace; at < due; at += kRoundBytes) read_ahead(at);
+    for (due += pace; at < due; at += kRoundBytes)
+      lead == 0 ? read_across_pages(at) : read_in_order(at + lead);
     add_group<kRows>(weights, inputs, stride, totals);
     inputs += sizeof(InputGroup);
   }
-  ahead = {at, due, pace};
+  ahead = {at, due, pace, lead};
 #pragma GCC unroll 8
   for (int r = 0; r < kRows; ++r) {
     _mm512_storeu_ps(out + r * p.out_stride, totals[r][0]);
@@ -219,7 +240,7 @@ void multiply(const Int8Product& p) {
   constexpr int kChunkGroups = 16;
   const int chunk = tiles == 1 ? p.groups : kChunkGroups;
   Lookahead ahead{p.panel - reinterpret_cast<std::uintptr_t>(p.panel) % kRoundBytes, p.panel,
-                  (kWeightGroupBytes + tiles - 1) / tiles};
+                  (kWeightGroupBytes + tiles - 1) / tiles, lead_for(tiles)};
   for (int first = 0; first < p.groups; first += chunk) {
     const int last = std::min(first + chunk, p.groups);
     for (int tile = 0, row = 0; tile < tiles; ++tile) {
