@@ -48,7 +48,7 @@ def chats(folder: Path, url: str) -> None:
         for turns_per_user in (10, 1):
             timings = Timings()
             # The machine's speed drifts by more than the effect, so the rounds are many and short.
-            for order in [("without", "with"), ("with", "without")] * 10:
+            for order in [("without", "with"), ("with", "without")] * 30:
                 for name in order:
                     timings.add(name, seconds_for_10_000_chats(arenas[name], 2, turns_per_user))
             print(f"10,000 chats, {turns_per_user} a user: {timings.ratio('with', 'without')}")
