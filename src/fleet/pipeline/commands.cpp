@@ -25,8 +25,8 @@ enum class Right { kManager, kAdminIfProtected, kAdmin };
 
 Right right_to(Command command) {
   if (command == Command::kProtect || command == Command::kUnprotect) return Right::kAdmin;
-  const bool stops_it = command == Command::kDeactivate || command == Command::kTeardown;
-  return stops_it ? Right::kAdminIfProtected : Right::kManager;
+  if (command == Command::kRedeploy || command == Command::kRelease) return Right::kManager;
+  return Right::kAdminIfProtected;
 }
 
 Submission open_to(store::Sql& sql, const std::string& id, const Principal& principal, Right right,
