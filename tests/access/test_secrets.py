@@ -119,7 +119,9 @@ def read_everything(server):
     return seen
 
 
-@pytest.mark.parametrize("backing", ["one machine", "postgres and s3"])
+@pytest.mark.parametrize(
+    "backing", ["one machine", pytest.param("postgres and s3", marks=pytest.mark.s3)]
+)
 def test_no_secret_shows_anywhere(serve, hub, endpoint, request, backing):
     env = {name: secret for name, secret in PLANTED.items() if name.isupper()}
     secrets = list(PLANTED.values())

@@ -26,13 +26,10 @@ def markers_for(fixtures):
 def pytest_itemcollected(item):
     for marker in markers_for(item.fixturenames):
         item.add_marker(marker)
-    # A test that has a case for a service asks for that fixture only as it runs.
+    # A test that has a case for PostgreSQL asks for that fixture only as it runs.
     cases = item.callspec.params.values() if hasattr(item, "callspec") else ()
-    for case in cases:
-        if isinstance(case, str) and case.startswith("postgres"):
-            item.add_marker("postgres")
-            if case.endswith("s3"):
-                item.add_marker("s3")
+    if any(isinstance(case, str) and case.startswith("postgres") for case in cases):
+        item.add_marker("postgres")
 
 
 @pytest.hookimpl(tryfirst=True)
